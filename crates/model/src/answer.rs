@@ -1,0 +1,114 @@
+//! Questions about the data, and their answers.
+
+use crate::{Metric, Nanos, Pair, Path, Phase};
+
+/// A request for one pair's data in one phase.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Query {
+    /// The pair. With `by`, the answer has rows.
+    pub pair: Pair,
+    /// `global`, `current`, or a phase's name or number.
+    pub phase: String,
+    /// The depth of the rows below the tree's root; `None` chooses the one most likely wanted.
+    pub depth: Option<usize>,
+    /// The most rows to return, largest first.
+    pub limit: usize,
+}
+
+impl Query {
+    /// All of `pair` over the whole run.
+    pub fn global(pair: Pair) -> Self {
+        Self { pair, phase: "global".to_owned(), depth: None, limit: usize::MAX }
+    }
+}
+
+/// One pair's data in one phase.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    /// The pair, spelt as the front end does.
+    pub pair: Pair,
+    /// Its metric.
+    pub metric: Metric,
+    /// The phase.
+    pub phase: Phase,
+    /// The data of the pair as a whole.
+    pub series: Series,
+    /// For a breakdown, its largest rows.
+    pub rows: Vec<Row>,
+    /// How many rows there are, those past the limit included.
+    pub row_count: usize,
+    /// Whether more data may come.
+    pub live: bool,
+    /// What a reader should know: why data is missing, or where it was taken from.
+    pub notes: Vec<String>,
+}
+
+/// Buckets of equal width.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Series {
+    /// When the first bucket begins.
+    pub start: Nanos,
+    /// How wide each is.
+    pub width: Nanos,
+    /// The buckets; `None` where nothing was measured.
+    pub points: Vec<Option<Point>>,
+    /// A counter's amount or a gauge's mean; `None` if nothing was measured.
+    pub total: Option<f64>,
+    /// How much time the total covers.
+    pub measured: Nanos,
+}
+
+/// One bucket that holds data.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Point {
+    /// A counter's rate or a gauge's mean, over the measured part of the bucket.
+    pub value: f64,
+    /// A gauge's lowest level; otherwise `value`.
+    pub min: f64,
+    /// A gauge's highest level; otherwise `value`.
+    pub max: f64,
+    /// How much of the bucket was measured.
+    pub measured: Nanos,
+    /// Whether it can still change.
+    pub state: PointState,
+}
+
+/// Whether a bucket can still change, from the most settled to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PointState {
+    /// Every daemon's data is in.
+    Final,
+    /// It is still open.
+    Provisional,
+    /// A daemon's data is overdue or lost. It is revised if that data comes.
+    Partial,
+}
+
+/// One resource's part in a breakdown.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    /// The resource.
+    pub path: Path,
+    /// Its total, and its buckets if it is one of the rows that keep any.
+    pub series: Series,
+}
+
+/// A resource in a listing.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listed {
+    /// Its path.
+    pub path: Path,
+    /// Whether it has ended.
+    pub retired: bool,
+    /// How many children it has.
+    pub children: usize,
+}
+
+/// Resources in the order of their paths.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Listing {
+    /// The resources, up to the limit that was asked for.
+    pub resources: Vec<Listed>,
+    /// Whether the limit cut the list short.
+    pub truncated: bool,
+}

@@ -1,0 +1,158 @@
+//! What a daemon and the front end tell each other. `proto/` has the full contract.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Metric, Nanos, Pair, ResourceId, Tunables};
+
+/// One spell of collecting one pair, from an enable to the matching release. Never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CollectionId(pub u32);
+
+/// A daemon's introduction.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Hello {
+    /// The name of its host under `/Machine`.
+    pub host: String,
+    /// Its process id.
+    pub pid: u32,
+    /// A random number. A daemon that comes back with the same one carries on its totals.
+    pub incarnation: u64,
+    /// The metrics that it can collect.
+    pub metrics: Vec<Metric>,
+}
+
+/// What the front end asks of a daemon.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Order {
+    /// Starts a collection, or changes the period of one that runs.
+    Collect(Collect),
+    /// Takes a last reading of a collection and releases what it held.
+    Release(CollectionId),
+    /// Reads every collection at once.
+    ReadNow,
+    /// Applies these tunables.
+    Tune(Tunables),
+    /// Takes a last reading of everything and leaves.
+    Leave,
+}
+
+/// An order to collect a pair.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Collect {
+    /// The collection.
+    pub id: CollectionId,
+    /// What to collect. Its metric is never a derived one.
+    pub pair: Pair,
+    /// How often to read it.
+    pub period: Nanos,
+}
+
+/// All that a daemon has to say in one tick. The front end applies the fields in this order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Batch {
+    /// Counts up from 1 within an incarnation.
+    pub sequence: u64,
+    /// Resources that are new, parents first.
+    pub resources: Vec<NewResource>,
+    /// Resources that have ended.
+    pub retired: Vec<ResourceId>,
+    /// Collections that have begun.
+    pub started: Vec<Started>,
+    /// Collections that cannot begin, or cannot go on.
+    pub refused: Vec<Refusal>,
+    /// Values, oldest first.
+    pub readings: Vec<Readings>,
+    /// Collections whose last reading is in this batch or an earlier one.
+    pub ended: Vec<CollectionId>,
+    /// The state of every source, when that of any has changed; otherwise empty.
+    pub sources: Vec<SourceStatus>,
+    /// Whether the daemon now leaves. This ends all its collections.
+    pub last: bool,
+}
+
+/// A resource in the daemon's own numbering.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewResource {
+    /// Its id.
+    pub id: ResourceId,
+    /// A root, or a resource that was announced earlier.
+    pub parent: ResourceId,
+    /// Its name among its siblings.
+    pub name: String,
+}
+
+/// The beginning of a collection at one daemon.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Started {
+    /// The collection.
+    pub id: CollectionId,
+    /// The instant at which its running totals were zero.
+    pub time: Nanos,
+    /// How long after their timestamps its readings may arrive, beyond the usual tick.
+    pub lateness: Nanos,
+}
+
+/// A collection that a daemon cannot make.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal {
+    /// The collection.
+    pub id: CollectionId,
+    /// The cause, and the fix if there is one.
+    pub reason: String,
+}
+
+/// The values of several collections at one instant.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Readings {
+    /// When they were read.
+    pub time: Nanos,
+    /// How many processes the daemon measures: its weight in a mean.
+    pub processes: u32,
+    /// The collections that were read.
+    pub ids: Vec<CollectionId>,
+    /// For each of `ids`, a counter's running total or a gauge's level since the reading before.
+    /// NaN means that the time since the reading before was not measured.
+    pub values: Vec<f64>,
+    /// The rows of those collections that are breakdowns, in the order of `ids`.
+    pub rows: Vec<Rows>,
+}
+
+/// Rows of a breakdown. Each depth has rows of its own: the front end never adds children up.
+///
+/// A counter sends the rows that changed, and every row in its last reading. A gauge sends every
+/// row that exists.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rows {
+    /// The collection.
+    pub id: CollectionId,
+    /// The rows' resources, in the daemon's numbering.
+    pub resources: Vec<ResourceId>,
+    /// For each of `resources`, its running total or level.
+    pub values: Vec<f64>,
+}
+
+/// How one of a daemon's sources is doing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceStatus {
+    /// The source's name.
+    pub name: String,
+    /// Its state.
+    pub state: SourceState,
+    /// Why it is degraded or unavailable, and the fix; otherwise empty.
+    pub detail: String,
+}
+
+/// The state of a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SourceState {
+    /// Nothing needs it, and it holds nothing.
+    Idle,
+    /// It is collecting.
+    Active,
+    /// It is collecting, but not everything.
+    Degraded,
+    /// It cannot work here.
+    Unavailable,
+}

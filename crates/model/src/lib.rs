@@ -1,0 +1,34 @@
+//! The vocabulary that the daemon, the front end and their clients share.
+//!
+//! Nothing here does I/O or reads a clock.
+
+pub mod answer;
+pub mod batch;
+pub mod catalog;
+mod focus;
+mod formula;
+mod metric;
+mod pair;
+mod path;
+mod phase;
+mod resource;
+mod spans;
+pub mod status;
+pub mod suggest;
+mod time;
+pub mod tunable;
+mod unit;
+pub mod user;
+
+pub use catalog::{Catalog, MetricError};
+pub use focus::{Focus, FocusError};
+pub use formula::{Formula, FormulaError};
+pub use metric::{Metric, Operator, Reach, Style};
+pub use pair::{Pair, PairError};
+pub use path::{Path, Segment, Tree};
+pub use phase::{Phase, PhaseError, PhaseId, Phases};
+pub use resource::{Resource, ResourceId, Resources};
+pub use spans::Spans;
+pub use time::{Interval, Nanos};
+pub use tunable::{TunableError, Tunables};
+pub use unit::Unit;
