@@ -51,6 +51,11 @@ impl AddressSpace {
         self.regions.splice(first..last, [before, Some(new), after].into_iter().flatten());
     }
 
+    /// Whether nothing is mapped, as in a thread that has ended.
+    pub fn is_empty(&self) -> bool {
+        self.regions.is_empty()
+    }
+
     /// The code at a virtual address, if any is mapped there.
     pub fn locate(&self, address: u64) -> Option<Address> {
         let index = self.regions.partition_point(|region| region.end <= address);

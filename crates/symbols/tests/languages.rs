@@ -58,7 +58,8 @@ fn unwinding_passes_signal_handlers_and_realigned_stacks() {
 #[test]
 fn cpp_has_scopes_even_for_inlined_internal_functions() {
     for compiler in ["g++ -O2", "g++ -O2 -flto", "clang++-19 -O2"] {
-        let build = Build::new(&format!("{compiler} -g $SRC/scopes.cpp stop.o -o app"));
+        let build =
+            Build::new(&format!("{compiler} -g -x c $SRC/stop.c -x c++ $SRC/scopes.cpp -o app"));
         let frames = build.start(&[]).frames();
         let [touch, lambda, for_each, label, ..] = &frames[..] else { panic!("{frames:?}") };
         assert_eq!(touch.function, "ocean::(anonymous namespace)::Cell::touch", "{compiler}");

@@ -1,10 +1,12 @@
 //! Lines and inlined functions, from DWARF.
 
 mod scopes;
+mod units;
 
-use gimli::{DwLang, Dwarf, DwarfSections, SectionId};
+use gimli::{DwLang, Dwarf, DwarfSections, SectionId, UnitSectionOffset};
 
 use self::scopes::Scopes;
+use self::units::Units;
 use crate::elf::{Elf, Reader, Section, reader};
 use crate::names::{self, Language};
 use crate::{Frame, SourceLine};
@@ -24,8 +26,14 @@ struct Sections {
     supplement: Option<DwarfSections<Section>>,
 }
 
+impl Sections {
+    fn dwarf(&self) -> Dwarf<Reader<'_>> {
+        self.main.borrow_with_sup(self.supplement.as_ref(), |section| reader(section))
+    }
+}
+
 struct Index<'a> {
-    context: addr2line::Context<Reader<'a>>,
+    units: Units<'a>,
     scopes: Scopes<'a>,
 }
 
@@ -41,19 +49,16 @@ self_cell::self_cell!(
 impl DebugInfo {
     pub fn load(elf: &Elf, supplement: Option<&Elf>) -> Option<Self> {
         let sections = Sections { main: sections(elf)?, supplement: supplement.and_then(sections) };
-        let index = Self::try_new(sections, |Sections { main, supplement }| {
-            let dwarf = || -> Dwarf<Reader> {
-                main.borrow_with_sup(supplement.as_ref(), |section| reader(section))
-            };
-            let context = addr2line::Context::from_dwarf(dwarf());
-            context.map(|context| Index { context, scopes: Scopes::new(dwarf()) })
-        });
-        index.ok()
+        Some(Self::new(sections, |sections| Index {
+            units: Units::new(sections),
+            scopes: Scopes::new(sections.dwarf()),
+        }))
     }
 
     /// The frames at an address, innermost first and not empty, and their language if recorded.
     pub fn describe(&mut self, address: u64) -> Option<(Vec<Frame>, Option<Language>)> {
-        self.with_dependent_mut(|_, Index { context, scopes }| {
+        self.with_dependent_mut(|_, Index { units, scopes }| {
+            let (context, base) = units.context(address)?;
             let mut found = context.find_frames(address).skip_all_loads().ok()?;
             let (mut frames, mut language) = (Vec::new(), None);
             while let Some(entry) = found.next().ok()? {
@@ -68,7 +73,8 @@ impl DebugInfo {
                     if (is_bare || frame.function == names::ORPHAN)
                         && let Some(unit) = context.find_dwarf_and_unit(address).skip_all_loads()
                         && let Some(offset) = entry.dw_die_offset
-                        && let Some(name) = scopes.name(unit.header.offset(), offset, language)
+                        && let unit = UnitSectionOffset(base + unit.header.offset().0)
+                        && let Some(name) = scopes.name(unit, offset, language)
                     {
                         frame.function = name;
                     }
