@@ -131,3 +131,14 @@ pub struct TraceRecord {
     /// A counter's amount in that time, or a gauge's level.
     pub value: f64,
 }
+
+/// The outcome of an enable.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Enabled {
+    /// The pair, spelt as the front end does.
+    pub pair: Pair,
+    /// Why a daemon cannot collect it, if one cannot. It stays enabled for the others.
+    pub unavailable: Option<String>,
+    /// If the focus names a resource that has not appeared yet, a sentence that says so.
+    pub waiting: Option<String>,
+}

@@ -1,0 +1,175 @@
+//! The client service, in the model's terms.
+
+use paradyn_model::answer::{Answer, Listing, Query};
+use paradyn_model::status::{Run, Status};
+use paradyn_model::user::{Enabled, Flags, Notice, Scope, UserId};
+use paradyn_model::{Metric, Pair, Path, Phase, Tunables};
+use tokio_stream::{Stream, StreamExt};
+use tonic::transport::Channel;
+use tonic::{Code, Streaming};
+
+use crate::pb::client_service_client::ClientServiceClient;
+use crate::wire::try_each;
+use crate::{WireError, pb};
+
+/// A call that failed.
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    /// The data that was asked for does not exist.
+    #[error("{0}")]
+    NotCollected(String),
+    /// The front end turned the request down.
+    #[error("{0}")]
+    Refused(String),
+    /// The connection broke.
+    #[error("the front end has gone away. Read its archive with `--from FILE`")]
+    Gone,
+    /// The answer makes no sense to this build.
+    #[error("cannot understand the front end: {0}")]
+    Wire(#[from] WireError),
+}
+
+impl From<tonic::Status> for ClientError {
+    fn from(status: tonic::Status) -> Self {
+        match status.code() {
+            Code::NotFound => Self::NotCollected(status.message().to_owned()),
+            Code::Unavailable | Code::Unknown | Code::Cancelled => Self::Gone,
+            _ => Self::Refused(status.message().to_owned()),
+        }
+    }
+}
+
+type Result<T> = std::result::Result<T, ClientError>;
+
+/// A connection to a front end. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Client {
+    channel: Channel,
+    user: UserId,
+}
+
+/// The notices of one user, who exists for as long as this does.
+#[derive(Debug)]
+pub struct Watch(Streaming<pb::Notice>);
+
+impl Watch {
+    /// The next notice; `None` once the run has ended.
+    pub async fn next(&mut self) -> Result<Option<Notice>> {
+        Ok(self.0.message().await?.map(Notice::try_from).transpose()?)
+    }
+}
+
+impl Client {
+    /// A client that acts as the command line's user.
+    pub fn new(channel: Channel) -> Self {
+        Self { channel, user: UserId::COMMAND_LINE }
+    }
+
+    fn stub(&self) -> ClientServiceClient<Channel> {
+        ClientServiceClient::new(self.channel.clone()).max_decoding_message_size(usize::MAX)
+    }
+
+    /// Becomes a user of its own. Returns a client that acts as that user, and its notices.
+    pub async fn watch(&self) -> Result<(Self, Watch)> {
+        let mut notices = self.stub().watch(pb::WatchRequest {}).await?.into_inner();
+        match notices.message().await?.and_then(|notice| notice.body) {
+            Some(pb::notice::Body::User(user)) => {
+                Ok((Self { user: UserId(user), ..self.clone() }, Watch(notices)))
+            }
+            _ => Err(WireError::Missing("user").into()),
+        }
+    }
+
+    /// The run, its daemons and its instances.
+    pub async fn status(&self) -> Result<Status> {
+        Ok(self.stub().get_status(pb::GetStatusRequest {}).await?.into_inner().try_into()?)
+    }
+
+    /// Every metric, developer metrics included.
+    pub async fn metrics(&self) -> Result<Vec<Metric>> {
+        let list = self.stub().list_metrics(pb::ListMetricsRequest {}).await?;
+        Ok(try_each(list.into_inner().metrics)?)
+    }
+
+    /// The resources that match `path`, or the roots, and what lies up to `levels` below them.
+    /// A `limit` of 0 is none.
+    pub async fn resources(&self, path: Option<&Path>, levels: u32, limit: u32) -> Result<Listing> {
+        let path = path.map(Path::to_string).unwrap_or_default();
+        let request = pb::ListResourcesRequest { path, levels, limit };
+        Ok(self.stub().list_resources(request).await?.into_inner().try_into()?)
+    }
+
+    /// The global phase, then the named ones in order.
+    pub async fn phases(&self) -> Result<Vec<Phase>> {
+        let list = self.stub().list_phases(pb::ListPhasesRequest {}).await?;
+        Ok(list.into_inner().phases.into_iter().map(Phase::from).collect())
+    }
+
+    /// The value of every tunable.
+    pub async fn tunables(&self) -> Result<Tunables> {
+        Ok(self.stub().get_tunables(pb::GetTunablesRequest {}).await?.into_inner().into())
+    }
+
+    /// One pair's data in one phase.
+    pub async fn read(&self, query: Query) -> Result<Answer> {
+        Ok(self.stub().read(pb::Query::from(query)).await?.into_inner().try_into()?)
+    }
+
+    /// The bytes of an archive of the run so far.
+    pub async fn save(&self) -> Result<impl Stream<Item = Result<Vec<u8>>> + use<>> {
+        let pieces = self.stub().save(pb::SaveRequest {}).await?.into_inner();
+        Ok(pieces.map(|piece| Ok(piece?.data)))
+    }
+
+    /// Subscribes to `pair` and sets `flags`.
+    pub async fn enable(&self, pair: Pair, scope: Scope, flags: Flags) -> Result<Enabled> {
+        let request = pb::EnableRequest {
+            user: self.user.0,
+            pair: Some(pair.into()),
+            scope: Some(scope.into()),
+            flags: Some(flags.into()),
+        };
+        Ok(self.stub().enable(request).await?.into_inner().try_into()?)
+    }
+
+    /// Clears the flags in `clear`, then ends one subscription to `pair`, or all of them.
+    pub async fn disable(&self, pair: Pair, scope: Option<Scope>, clear: Flags) -> Result<()> {
+        let request = pb::DisableRequest {
+            user: self.user.0,
+            pair: Some(pair.into()),
+            scope: scope.map(Into::into),
+            clear: Some(clear.into()),
+        };
+        self.stub().disable(request).await?;
+        Ok(())
+    }
+
+    /// Sets and clears flags on an instance that exists.
+    pub async fn set_flags(&self, pair: Pair, set: Flags, clear: Flags) -> Result<()> {
+        let request = pb::SetFlagsRequest {
+            user: self.user.0,
+            pair: Some(pair.into()),
+            set: Some(set.into()),
+            clear: Some(clear.into()),
+        };
+        self.stub().set_flags(request).await?;
+        Ok(())
+    }
+
+    /// Ends the current phase and starts one called `name`.
+    pub async fn start_phase(&self, name: &str) -> Result<Phase> {
+        let request = pb::StartPhaseRequest { name: name.to_owned() };
+        Ok(self.stub().start_phase(request).await?.into_inner().into())
+    }
+
+    /// Changes one tunable, and returns them all.
+    pub async fn set_tunable(&self, name: &str, value: f64) -> Result<Tunables> {
+        let request = pb::SetTunableRequest { name: name.to_owned(), value };
+        Ok(self.stub().set_tunable(request).await?.into_inner().into())
+    }
+
+    /// Ends the measuring, and returns once the archive is closed. The program goes on.
+    pub async fn stop(&self) -> Result<Run> {
+        Ok(self.stub().stop(pb::StopRequest {}).await?.into_inner().into())
+    }
+}

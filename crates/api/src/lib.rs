@@ -1,0 +1,20 @@
+//! The gRPC contract in Rust: generated code, conversion to and from the model, the client, and
+//! how to find a front end. It holds no policy.
+
+mod client;
+pub mod locate;
+mod transport;
+mod wire;
+
+pub use client::{Client, ClientError, Watch};
+pub use transport::{DialError, channel_over, dial, is_own};
+pub use wire::{WireError, required};
+
+/// The version of the daemon service that this build speaks.
+pub const PROTOCOL: u32 = 1;
+
+/// The code generated from `proto/`.
+#[allow(missing_docs, clippy::all)]
+pub mod pb {
+    tonic::include_proto!("paradyn.v1");
+}

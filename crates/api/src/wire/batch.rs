@@ -1,0 +1,140 @@
+//! The messages of `daemon.proto`.
+
+use paradyn_model::batch::{
+    Batch, Collect, CollectionId, Hello, NewResource, Order, Readings, Refusal, Rows, Started,
+};
+use paradyn_model::{Nanos, ResourceId};
+
+use super::{WireError, each, required, try_each};
+use crate::pb::order::Kind;
+use crate::{PROTOCOL, pb};
+
+impl From<Hello> for pb::Hello {
+    fn from(Hello { host, pid, incarnation, metrics }: Hello) -> Self {
+        Self { protocol: PROTOCOL, host, pid, incarnation, metrics: each(metrics) }
+    }
+}
+
+impl TryFrom<pb::Hello> for Hello {
+    type Error = WireError;
+    fn try_from(hello: pb::Hello) -> Result<Self, WireError> {
+        let pb::Hello { host, pid, incarnation, metrics, protocol: _ } = hello;
+        Ok(Self { host, pid, incarnation, metrics: try_each(metrics)? })
+    }
+}
+
+impl From<Order> for pb::Order {
+    fn from(order: Order) -> Self {
+        let kind = match order {
+            Order::Collect(Collect { id, pair, period }) => {
+                Kind::Collect(pb::Collect { id: id.0, pair: Some(pair.into()), period: period.0 })
+            }
+            Order::Release(id) => Kind::Release(id.0),
+            Order::ReadNow => Kind::ReadNow(true),
+            Order::Tune(tunables) => Kind::Tune(tunables.into()),
+            Order::Leave => Kind::Leave(true),
+        };
+        Self { kind: Some(kind) }
+    }
+}
+
+impl TryFrom<pb::Order> for Order {
+    type Error = WireError;
+    fn try_from(order: pb::Order) -> Result<Self, WireError> {
+        Ok(match order.kind.ok_or(WireError::Missing("order"))? {
+            Kind::Collect(pb::Collect { id, pair, period }) => Self::Collect(Collect {
+                id: CollectionId(id),
+                pair: required(pair, "pair")?,
+                period: Nanos(period),
+            }),
+            Kind::Release(id) => Self::Release(CollectionId(id)),
+            Kind::ReadNow(_) => Self::ReadNow,
+            Kind::Tune(tunables) => Self::Tune(tunables.into()),
+            Kind::Leave(_) => Self::Leave,
+        })
+    }
+}
+
+/// Between ids and their numbers this reuses the vector, so packed columns are not copied.
+fn map<A, B>(items: Vec<A>, convert: impl FnMut(A) -> B) -> Vec<B> {
+    items.into_iter().map(convert).collect()
+}
+
+impl From<Batch> for pb::Batch {
+    fn from(batch: Batch) -> Self {
+        Self {
+            sequence: batch.sequence,
+            resources: map(batch.resources, |NewResource { id, parent, name }| pb::NewResource {
+                id: id.0,
+                parent: parent.0,
+                name,
+            }),
+            retired: map(batch.retired, |id| id.0),
+            started: map(batch.started, |Started { id, time, lateness }| pb::Started {
+                id: id.0,
+                time: time.0,
+                lateness: lateness.0,
+            }),
+            refused: map(batch.refused, |Refusal { id, reason }| pb::Refusal { id: id.0, reason }),
+            readings: each(batch.readings),
+            ended: map(batch.ended, |id| id.0),
+            sources: each(batch.sources),
+            last: batch.last,
+        }
+    }
+}
+
+impl TryFrom<pb::Batch> for Batch {
+    type Error = WireError;
+    fn try_from(batch: pb::Batch) -> Result<Self, WireError> {
+        Ok(Self {
+            sequence: batch.sequence,
+            resources: map(batch.resources, |pb::NewResource { id, parent, name }| NewResource {
+                id: ResourceId(id),
+                parent: ResourceId(parent),
+                name,
+            }),
+            retired: map(batch.retired, ResourceId),
+            started: map(batch.started, |pb::Started { id, time, lateness }| Started {
+                id: CollectionId(id),
+                time: Nanos(time),
+                lateness: Nanos(lateness),
+            }),
+            refused: map(batch.refused, |pb::Refusal { id, reason }| Refusal {
+                id: CollectionId(id),
+                reason,
+            }),
+            readings: try_each(batch.readings)?,
+            ended: map(batch.ended, CollectionId),
+            sources: try_each(batch.sources)?,
+            last: batch.last,
+        })
+    }
+}
+
+impl From<Readings> for pb::Readings {
+    fn from(Readings { time, processes, ids, values, rows }: Readings) -> Self {
+        let rows = map(rows, |Rows { id, resources, values }| pb::Rows {
+            id: id.0,
+            resources: map(resources, |id| id.0),
+            values,
+        });
+        Self { time: time.0, processes, ids: map(ids, |id| id.0), values, rows }
+    }
+}
+
+impl TryFrom<pb::Readings> for Readings {
+    type Error = WireError;
+    fn try_from(readings: pb::Readings) -> Result<Self, WireError> {
+        let pb::Readings { time, processes, ids, values, rows } = readings;
+        if ids.len() != values.len() || rows.iter().any(|r| r.resources.len() != r.values.len()) {
+            return Err(WireError::Ragged("a reading"));
+        }
+        let rows = map(rows, |pb::Rows { id, resources, values }| Rows {
+            id: CollectionId(id),
+            resources: map(resources, ResourceId),
+            values,
+        });
+        Ok(Self { time: Nanos(time), processes, ids: map(ids, CollectionId), values, rows })
+    }
+}
