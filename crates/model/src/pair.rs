@@ -1,5 +1,6 @@
 //! Metric/focus pairs: what users enable.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -46,6 +47,12 @@ impl Pair {
     /// Another metric on the same focus, split the same way.
     pub fn with_metric(&self, metric: &str) -> Self {
         Self::new(metric, self.focus.clone()).by(self.by)
+    }
+
+    /// The keys of `map` that are pairs of `metric`.
+    pub fn of_metric<'a, V>(map: &'a BTreeMap<Self, V>, metric: &str) -> Vec<&'a Self> {
+        let from_first = map.range(Self::whole(metric)..).map(|(pair, _)| pair);
+        from_first.take_while(|pair| pair.metric == metric).collect()
     }
 
     /// Whether it constrains or splits by `tree`.

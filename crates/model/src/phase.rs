@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::Nanos;
 use crate::suggest::{self, Suggestions};
+use crate::{Interval, Nanos};
 
 const MAX_PHASES: usize = 10_000;
 const MAX_NAME: usize = 256;
@@ -28,6 +28,13 @@ pub struct Phase {
     pub start: Nanos,
     /// When it ended, if it has.
     pub end: Option<Nanos>,
+}
+
+impl Phase {
+    /// The time that it holds, which has no end while it goes on.
+    pub fn interval(&self) -> Interval {
+        Interval::new(self.start, self.end.unwrap_or(Nanos::MAX))
+    }
 }
 
 /// A phase that cannot be started, found or joined.

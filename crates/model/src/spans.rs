@@ -62,9 +62,18 @@ impl Spans {
         self.0.iter().copied()
     }
 
-    /// The first instant after the set; zero if it is empty.
-    pub fn end(&self) -> Nanos {
-        self.0.last().map_or(Nanos::ZERO, |span| span.end)
+    /// Drops the intervals that end before `time`.
+    pub fn forget_before(&mut self, time: Nanos) {
+        let old = self.0.partition_point(|span| span.end < time);
+        self.0.drain(..old);
+    }
+
+    /// Fills the shortest gaps until at most `most` intervals are left.
+    pub fn coarsen(&mut self, most: usize) {
+        while self.0.len() > most.max(1) {
+            let gaps = self.0.windows(2).map(|pair| Interval::new(pair[0].end, pair[1].start));
+            self.insert(gaps.min_by_key(|gap| gap.length()).unwrap_or_default());
+        }
     }
 }
 
