@@ -1,0 +1,138 @@
+//! The daemons that have joined.
+
+use paradyn_model::batch::{Hello, NewResource};
+use paradyn_model::status::{DaemonState, DaemonStatus};
+use paradyn_model::{Nanos, ResourceId, Resources, Tree};
+use rustc_hash::FxHashMap;
+
+/// Past this many resources, new ones are not taken in and their rows are dropped. Their parents'
+/// rows still hold their data.
+const MAX_RESOURCES: u32 = 4_000_000;
+
+/// One incarnation of a daemon.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DaemonId(u32);
+
+#[derive(Debug)]
+pub(crate) struct Daemon {
+    pub status: DaemonStatus,
+    /// Whether it was lost and another daemon has since joined from its host.
+    replaced: bool,
+    last_sequence: u64,
+    /// From its numbering of resources to ours.
+    resources: FxHashMap<ResourceId, ResourceId>,
+}
+
+impl Daemon {
+    /// Notes the arrival of a batch. Returns whether it is new.
+    pub fn accept(&mut self, sequence: u64, now: Nanos) -> bool {
+        self.status.last_heard = now;
+        if sequence <= self.last_sequence {
+            return false;
+        }
+        self.status.batches += 1;
+        self.status.batches_lost += sequence - self.last_sequence - 1;
+        self.last_sequence = sequence;
+        true
+    }
+
+    /// Our id for one of its resources.
+    pub fn translate(&self, id: ResourceId) -> Option<ResourceId> {
+        if (id.0 as usize) < Tree::ALL.len() { Some(id) } else { self.resources.get(&id).copied() }
+    }
+
+    /// Takes in a resource that it announces.
+    pub fn learn(&mut self, new: &NewResource, resources: &mut Resources) {
+        let has_room = |&parent: &ResourceId| {
+            resources[parent].depth < resources[parent].tree.max_depth()
+                && resources.count() < MAX_RESOURCES
+        };
+        if let Some(parent) = self.translate(new.parent).filter(has_room) {
+            let id = resources.intern(parent, &new.name);
+            resources.set_retired(id, false);
+            self.resources.insert(new.id, id);
+        }
+    }
+}
+
+/// Every daemon that has ever joined.
+#[derive(Debug, Default)]
+pub(crate) struct Daemons {
+    all: Vec<Daemon>,
+    by_incarnation: FxHashMap<u64, DaemonId>,
+    by_host: FxHashMap<String, Vec<DaemonId>>,
+}
+
+impl Daemons {
+    /// Admits a daemon, new or returning. Also returns the lost ones that a new one replaces.
+    pub fn join(&mut self, hello: &Hello, now: Nanos) -> (DaemonId, Vec<DaemonId>) {
+        if let Some(&id) = self.by_incarnation.get(&hello.incarnation) {
+            self[id].status.state = DaemonState::Connected;
+            self[id].replaced = false;
+            return (id, Vec::new());
+        }
+        let id = DaemonId(self.all.len() as u32);
+        let status = DaemonStatus {
+            host: hello.host.clone(),
+            pid: hello.pid,
+            state: DaemonState::Connected,
+            joined: now,
+            last_heard: now,
+            batches: 0,
+            batches_lost: 0,
+            sources: Vec::new(),
+        };
+        let resources = FxHashMap::default();
+        self.all.push(Daemon { status, replaced: false, last_sequence: 0, resources });
+        self.by_incarnation.insert(hello.incarnation, id);
+
+        let neighbours = self.by_host.entry(hello.host.clone()).or_default();
+        let is_lost =
+            |other: &mut DaemonId| self.all[other.0 as usize].status.state == DaemonState::Lost;
+        let replaced: Vec<_> = neighbours.extract_if(.., is_lost).collect();
+        neighbours.push(id);
+        replaced.iter().for_each(|&lost| self[lost].replaced = true);
+        (id, replaced)
+    }
+
+    /// `id` has sent its last batch. Returns whether its host now has no daemon.
+    pub fn leave(&mut self, id: DaemonId) -> bool {
+        let daemon = &mut self.all[id.0 as usize];
+        daemon.status.state = DaemonState::Left;
+        daemon.resources = FxHashMap::default();
+        let neighbours = self.by_host.entry(daemon.status.host.clone()).or_default();
+        neighbours.retain(|&other| other != id);
+        neighbours.is_empty()
+    }
+
+    /// The daemons that have a part of the program, and whether each can be reached.
+    pub fn in_the_job(&self) -> impl Iterator<Item = (DaemonId, bool)> {
+        let numbered = (0..).map(DaemonId).zip(&self.all);
+        numbered.filter_map(|(id, daemon)| match daemon.status.state {
+            DaemonState::Connected => Some((id, true)),
+            DaemonState::Lost if !daemon.replaced => Some((id, false)),
+            DaemonState::Lost | DaemonState::Left => None,
+        })
+    }
+
+    pub fn is_connected(&self, id: DaemonId) -> bool {
+        self[id].status.state == DaemonState::Connected
+    }
+
+    pub fn statuses(&self) -> impl Iterator<Item = &DaemonStatus> {
+        self.all.iter().map(|daemon| &daemon.status)
+    }
+}
+
+impl std::ops::Index<DaemonId> for Daemons {
+    type Output = Daemon;
+    fn index(&self, id: DaemonId) -> &Daemon {
+        &self.all[id.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<DaemonId> for Daemons {
+    fn index_mut(&mut self, id: DaemonId) -> &mut Daemon {
+        &mut self.all[id.0 as usize]
+    }
+}

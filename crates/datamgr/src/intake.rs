@@ -1,0 +1,147 @@
+//! What daemons say: joining, batches and leaving.
+
+use paradyn_histogram::{Kind, Step, rise};
+use paradyn_model::batch::{Batch, CollectionId, Hello, Order, Readings, Refusal, Rows, Started};
+use paradyn_model::status::DaemonState;
+use paradyn_model::user::{TraceRecord, UserId};
+use paradyn_model::{Interval, ResourceId, Tree};
+
+use crate::daemons::Daemon;
+use crate::holders::Role;
+use crate::instance::{Component, Instance};
+use crate::{DaemonId, DataManager, RequestError};
+
+impl DataManager {
+    /// Admits a daemon. Returns its id, and the orders that bring it up to date.
+    pub fn join(&mut self, hello: Hello) -> Result<(DaemonId, Vec<Order>), RequestError> {
+        self.check_running()?;
+        let now = self.timeline.now;
+        let (daemon, replaced) = self.daemons.join(&hello, now);
+        self.set_host_retired(daemon, false);
+        for metric in hello.metrics {
+            self.catalog.define(metric);
+        }
+        let mut orders = vec![Order::Tune(self.tunables.clone())];
+        for instance in self.instances.iter_mut() {
+            if !replaced.is_empty() {
+                instance.combiner.write_off(|(daemon, _)| replaced.contains(&daemon), now);
+            }
+            if let Some(id) = instance.collection() {
+                instance.combiner.expect((daemon, id), now);
+                orders.extend(instance.order());
+            }
+        }
+        Ok((daemon, orders))
+    }
+
+    /// A daemon's stream has broken. What it owes is partial until it comes back.
+    pub fn lose(&mut self, daemon: DaemonId) {
+        if self.daemons.is_connected(daemon) {
+            self.daemons[daemon].status.state = DaemonState::Lost;
+            self.answer_enables();
+        }
+    }
+
+    /// Takes in a batch, unless it is a repeat.
+    pub fn take_in(&mut self, daemon: DaemonId, batch: Batch) {
+        let now = self.timeline.now;
+        if self.timeline.has_ended() || !self.daemons[daemon].accept(batch.sequence, now) {
+            return;
+        }
+        let sender = &mut self.daemons[daemon];
+        for resource in &batch.resources {
+            sender.learn(resource, &mut self.resources);
+        }
+        for id in batch.retired.iter().filter_map(|&id| sender.translate(id)) {
+            self.resources.set_retired(id, true);
+        }
+        if !batch.sources.is_empty() {
+            sender.status.sources = batch.sources;
+        }
+        let answers = !batch.started.is_empty() || !batch.refused.is_empty() || batch.last;
+        for Started { id, time, lateness } in batch.started {
+            if let Some(instance) = self.instances.collected_as(id) {
+                instance.combiner.start((daemon, id), time.min(now), lateness);
+            }
+        }
+        for Refusal { id, reason } in batch.refused {
+            if let Some(instance) = self.instances.collected_as(id) {
+                instance.combiner.excuse((daemon, id));
+                instance.unavailable = Some(reason);
+            }
+        }
+        for readings in &batch.readings {
+            self.take_readings(daemon, readings);
+        }
+        self.end(daemon, batch.ended);
+        if batch.last {
+            self.leave(daemon);
+        }
+        if answers {
+            self.answer_enables();
+        }
+    }
+
+    fn take_readings(&mut self, daemon: DaemonId, readings: &Readings) {
+        // Histograms fold by the front end's clock, so nothing may lie ahead of it.
+        let time = readings.time.min(self.timeline.now);
+        let mut breakdowns = readings.rows.iter().peekable();
+        for (&id, &value) in readings.ids.iter().zip(&readings.values) {
+            let rows = breakdowns.next_if(|rows| rows.id == id);
+            let Some(instance) = self.instances.collected_as(id) else { continue };
+            let Instance { combiner, recordings, .. } = instance;
+            let add = |entry| recordings.add(entry);
+            let Some(step) = combiner.report((daemon, id), time, value, readings.processes, add)
+            else {
+                continue;
+            };
+            if let Some(rows) = rows {
+                instance.take_rows((daemon, id), &self.daemons[daemon], step.interval, rows);
+            }
+            for holder in instance.holders.in_role(Role::Trace) {
+                if holder.user != UserId::COMMAND_LINE {
+                    let (Step { interval, value }, pair) = (step, instance.pair.clone());
+                    let host = self.daemons[daemon].status.host.clone();
+                    let record = TraceRecord { pair, host, interval, value };
+                    self.traced.entry(holder.user).or_default().push(record);
+                }
+            }
+        }
+    }
+
+    fn end(&mut self, daemon: DaemonId, collections: Vec<CollectionId>) {
+        for id in collections {
+            if let Some(instance) = self.instances.collected_as(id) {
+                instance.combiner.end((daemon, id), self.timeline.now);
+            }
+        }
+    }
+
+    /// What the daemon sent still counts, and nobody waits for it any longer.
+    fn leave(&mut self, daemon: DaemonId) {
+        self.end(daemon, self.instances.collections());
+        let was_last_on_host = self.daemons.leave(daemon);
+        self.set_host_retired(daemon, was_last_on_host);
+    }
+
+    fn set_host_retired(&mut self, daemon: DaemonId, retired: bool) {
+        let name = &self.daemons[daemon].status.host;
+        let host = self.resources.intern(ResourceId::root(Tree::Machine), name);
+        self.resources.set_retired(host, retired);
+    }
+}
+
+impl Instance {
+    fn take_rows(&mut self, component: Component, from: &Daemon, interval: Interval, rows: &Rows) {
+        let totals = self.row_totals.entry(component).or_default();
+        let row = |(&id, &value): (&ResourceId, &f64)| {
+            let id = from.translate(id).filter(|_| value.is_finite())?;
+            match self.kind {
+                Kind::Counter => Some((id, rise(totals.entry(id).or_default(), value))),
+                Kind::Gauge => Some((id, value)),
+            }
+        };
+        let values: Vec<_> = rows.resources.iter().zip(&rows.values).filter_map(row).collect();
+        self.recordings.add_rows(self.kind, interval, &values);
+    }
+}

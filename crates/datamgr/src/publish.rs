@@ -1,0 +1,93 @@
+//! What subscribers are told.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use paradyn_model::answer::Query;
+use paradyn_model::user::{Notice, UserId};
+use paradyn_model::{Interval, Nanos, Pair, PhaseId};
+
+use crate::holders::Role;
+use crate::timeline::{OpenPhase, Timeline};
+use crate::{DataManager, Effect};
+
+impl DataManager {
+    /// Sends the buckets that are new or revised, and the trace records, since the last call.
+    pub(crate) fn publish(&mut self) {
+        for ((pair, phase), users) in self.take_news() {
+            let query = Query { phase: self.phase_name(phase), limit: 0, ..Query::global(pair) };
+            let Ok(answer) = paradyn_query::read(self, &query) else { continue };
+            for (user, from) in users {
+                let mut series = answer.series.clone();
+                let first = ((from - series.start).0 / series.width.0) as usize;
+                if first < series.points.len() {
+                    series.points.drain(..first);
+                    series.start += series.width * first as u64;
+                    let notice = Notice::Buckets { pair: query.pair.clone(), phase, first, series };
+                    self.effects.push(Effect::Notify(user, notice));
+                }
+            }
+        }
+        for (user, records) in std::mem::take(&mut self.traced) {
+            self.effects.push(Effect::Notify(user, Notice::Trace(records)));
+        }
+    }
+
+    /// For each histogram that someone subscribes to, from which time each of them needs it.
+    fn take_news(&mut self) -> BTreeMap<(Pair, PhaseId), BTreeMap<UserId, Nanos>> {
+        let mut news = BTreeMap::<_, BTreeMap<_, Nanos>>::new();
+        let now = self.timeline.now;
+        for instance in self.instances.iter_mut() {
+            let reported = instance.frontier(now).reported;
+            let before = std::mem::replace(&mut instance.published, reported);
+            let mut from = instance.combiner.take_changes();
+            if reported != before || self.timeline.has_ended() {
+                // The bucket that ends at `before` was open, if the run ended there too.
+                from = from.min(before - Nanos(1));
+            }
+            if from != Nanos::MAX && instance.combiner.holds_levels_back() {
+                instance.recordings.touch(Interval::new(from, now));
+            }
+            for (role, holder, is_new) in instance.holders.visit() {
+                let from = if is_new { Nanos::ZERO } else { from };
+                if let Some(phase) = phase_of(role, &self.timeline)
+                    && from != Nanos::MAX
+                    && self.watchers.contains(&holder.user)
+                {
+                    let users = news.entry((instance.pair.with_metric(&holder.metric), phase));
+                    let earliest = users.or_default().entry(holder.user).or_insert(from);
+                    *earliest = from.min(*earliest);
+                }
+            }
+        }
+        news
+    }
+
+    /// Tells those who subscribe to `phase` of its new width. They get all its buckets again.
+    pub(crate) fn announce_fold(&mut self, phase: OpenPhase) {
+        let role = if phase.id == PhaseId::GLOBAL { Role::Global } else { Role::Current };
+        let mut users = BTreeSet::new();
+        for instance in self.instances.iter_mut() {
+            users.extend(instance.holders.in_role(role).map(|holder| holder.user));
+            instance.holders.start_over(role);
+        }
+        let notice = Notice::Fold { phase: phase.id, width: phase.grid.width() };
+        let told = users.intersection(&self.watchers);
+        self.effects.extend(told.map(|&user| Effect::Notify(user, notice.clone())));
+    }
+
+    pub(crate) fn tell_everyone(&mut self, notice: &Notice) {
+        self.effects.extend(self.watchers.iter().map(|&user| Effect::Notify(user, notice.clone())));
+    }
+
+    fn phase_name(&self, id: PhaseId) -> String {
+        self.timeline.phases.get(id).map(|phase| phase.name.clone()).unwrap_or_default()
+    }
+}
+
+fn phase_of(role: Role, timeline: &Timeline) -> Option<PhaseId> {
+    match role {
+        Role::Global => Some(timeline.global.id),
+        Role::Current => Some(timeline.current.id),
+        Role::Trace => None,
+    }
+}

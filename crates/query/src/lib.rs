@@ -1,0 +1,12 @@
+//! Answers questions about a run. The data manager and the archive both offer a [`Store`], so that
+//! a live run and a saved one are read by the same code.
+
+mod derived;
+mod listing;
+mod lookup;
+mod read;
+mod store;
+
+pub use listing::list;
+pub use read::{QueryError, absent_resource, read};
+pub use store::{Recording, Store, StoreError, Version};

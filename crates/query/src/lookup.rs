@@ -1,0 +1,98 @@
+//! Finding the recording that holds a pair's data, and taking the data out of it.
+
+use paradyn_histogram::{Breakdown, Frontier, Kind};
+use paradyn_model::answer::Series;
+use paradyn_model::status::InstanceStatus;
+use paradyn_model::{Metric, Pair, Path, Phase, ResourceId, Resources, Tree};
+
+use crate::{QueryError, Recording, Store};
+
+/// A recording that can answer for a pair.
+pub(crate) struct Found {
+    pub instance: InstanceStatus,
+    /// The rows that make up the pair, if it is narrower than the recording's.
+    pub within: Option<Vec<ResourceId>>,
+    kind: Kind,
+    phase: Phase,
+    frontier: Frontier,
+    recording: Recording,
+}
+
+/// The pair's own recording in `phase`, or else a breakdown that holds the same data.
+pub(crate) fn find(
+    store: &dyn Store,
+    metric: &Metric,
+    pair: &Pair,
+    phase: &Phase,
+) -> Result<Found, QueryError> {
+    let own = std::iter::once_with(|| vec![(pair, None)]);
+    let others = std::iter::once_with(|| {
+        let pairs = store.pairs_of(&pair.metric).into_iter();
+        let mut able: Vec<_> =
+            pairs.filter_map(|held| Some((held, answers(held, pair)?))).collect();
+        // A whole histogram has ten times the buckets of a row.
+        able.sort_by_key(|(held, narrowed)| (narrowed.is_some(), held.by != Some(Tree::Machine)));
+        able
+    });
+    let mut empty = None;
+    for (held, narrowed) in own.chain(others).flatten() {
+        let Some((instance, frontier)) = store.instance(held) else { continue };
+        let Some(recording) = store.recording(held, phase.id).map_err(QueryError::Store)? else {
+            continue;
+        };
+        let within = narrowed.map(|path| store.resources().matching(path));
+        let overlapping = held.by.and_then(|by| metric.reach_in(by)).is_some_and(|r| r.overlapping);
+        if overlapping && within.as_ref().is_some_and(|ids| ids.len() > 1) {
+            continue;
+        }
+        let (kind, phase) = (Kind::of(metric), phase.clone());
+        let found = Found { instance, within, kind, phase, frontier, recording };
+        if held == pair || found.instance.unavailable.is_none() {
+            return Ok(found);
+        }
+        empty.get_or_insert(found);
+    }
+    empty.ok_or_else(|| QueryError::not_collected(store, pair, phase))
+}
+
+/// Whether the breakdown `held` has the data of `wanted`, and if so in which of its rows: `None`
+/// for all of them.
+fn answers<'a>(held: &Pair, wanted: &'a Pair) -> Option<Option<&'a Path>> {
+    let tree = held.by.filter(|&tree| wanted.by.is_none_or(|by| by == tree))?;
+    if held.focus == wanted.focus {
+        return Some(None);
+    }
+    let path = wanted.focus.path(tree)?;
+    let is_below =
+        held.focus.path(tree).is_none_or(|wider| path.segments.starts_with(&wider.segments));
+    (is_below && held.focus.without(tree) == wanted.focus.without(tree)).then_some(Some(path))
+}
+
+impl Found {
+    /// The data of the pair as a whole.
+    pub fn series(&self) -> Series {
+        match &self.within {
+            Some(ids) => self.rows_series(ids),
+            None => self.recording.histogram.series(self.kind, &self.frontier, self.phase.end),
+        }
+    }
+
+    /// The sum of some rows.
+    pub fn rows_series(&self, ids: &[ResourceId]) -> Series {
+        let series = |rows: &Breakdown| rows.series(ids, self.kind, &self.frontier, self.phase.end);
+        self.recording.breakdown.as_deref().map(series).unwrap_or_default()
+    }
+
+    /// The rows at or below `path`, with their totals.
+    pub fn rows(&self, resources: &Resources, path: &Path) -> Vec<(ResourceId, f64)> {
+        let rows = self.recording.breakdown.iter().flat_map(|breakdown| breakdown.rows());
+        rows.filter(|&(id, _)| resources.is_within(id, path))
+            .map(|(id, row)| (id, row.total.total(self.kind).unwrap_or(row.total.sum)))
+            .collect()
+    }
+
+    /// Whether some daemon's data for this phase is overdue or lost.
+    pub fn is_partial(&self) -> bool {
+        self.frontier.partial.overlaps(self.phase.interval())
+    }
+}

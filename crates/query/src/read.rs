@@ -1,0 +1,195 @@
+//! Answering a query.
+
+use paradyn_model::answer::{Answer, Query, Row, Series};
+use paradyn_model::suggest::Suggestions;
+use paradyn_model::{
+    Focus, Formula, Metric, MetricError, Pair, Path, Phase, PhaseError, PhaseId, ResourceId,
+    Resources, Style, Tree,
+};
+
+use crate::derived::{self, Total};
+use crate::lookup::{self, Found};
+use crate::{Store, StoreError};
+
+/// A query that has no answer.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum QueryError {
+    #[error(transparent)]
+    Metric(#[from] MetricError),
+    #[error(transparent)]
+    Phase(#[from] PhaseError),
+    #[error("`{pair}` was not collected{detail}")]
+    NotCollected { pair: Pair, detail: String },
+    #[error("no resource matches {path}.{nearest}")]
+    NoResource { path: Path, nearest: Suggestions },
+    #[error("{0}")]
+    Store(StoreError),
+}
+
+impl QueryError {
+    pub(crate) fn not_collected(store: &dyn Store, pair: &Pair, phase: &Phase) -> Self {
+        let others: Vec<_> =
+            store.pairs_of(&pair.metric).iter().map(|p| format!("`{p}`")).collect();
+        let advice = match store.phases().current().end {
+            None => "`paradyn-fe enable` starts collecting it".to_owned(),
+            Some(_) => format!("Run again with `-e '{pair}'`"),
+        };
+        let detail = if phase.id != PhaseId::GLOBAL && store.instance(pair).is_some() {
+            format!(" in the phase `{}`. `--phase global` shows what was", phase.name)
+        } else if others.is_empty() {
+            format!(". {advice}")
+        } else {
+            format!(". {advice}. Collected: {}", others[..others.len().min(6)].join(", "))
+        };
+        Self::NotCollected { pair: pair.clone(), detail }
+    }
+}
+
+/// The data that `query` asks for.
+pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
+    let (metric, pair) = store.catalog().check(&query.pair)?;
+    let phase = store.phases().find(&query.phase)?;
+    let data = Data::find(store, metric, &pair, phase)?;
+
+    let mut series = data.series(&Found::series);
+    let mut notes = data.notes(&pair);
+    if let Some(note) = absent_resource(store, &pair.focus) {
+        // The daemon counts zero for a name that matches nothing, but the name may be misspelt.
+        series.points.fill(None);
+        series.total = None;
+        notes.push(note);
+    } else if series.points.is_empty() && data.leaves().iter().any(|leaf| leaf.within.is_some()) {
+        notes.push("Only its total was kept. Enable the pair itself to see it over time.".into());
+    }
+    let (rows, row_count) = match pair.by {
+        Some(tree) => data.rows(store.resources(), &pair.focus, tree, query),
+        None => (Vec::new(), 0),
+    };
+    let live = phase.end.is_none() && data.leaves().iter().all(|leaf| leaf.instance.collecting);
+    let (metric, phase) = (metric.clone(), phase.clone());
+    Ok(Answer { pair, metric, phase, series, rows, row_count, live, notes })
+}
+
+/// If a path of `focus` matches no resource, a sentence that says so, with the nearest names.
+pub fn absent_resource(store: &dyn Store, focus: &Focus) -> Option<String> {
+    let resources = store.resources();
+    let path = focus.paths().iter().find(|path| resources.matching(path).is_empty())?;
+    let nearest = resources.nearest(path);
+    Some(match store.phases().current().end {
+        None => format!("{path} has not appeared yet; the pair waits for it.{nearest}"),
+        Some(_) => format!("{path} never appeared.{nearest}"),
+    })
+}
+
+/// Where a metric's values come from.
+enum Data<'a> {
+    Collected(Box<Found>),
+    Derived(&'a Formula, Vec<(Data<'a>, Total)>),
+}
+
+impl<'a> Data<'a> {
+    fn find(
+        store: &'a dyn Store,
+        metric: &'a Metric,
+        pair: &Pair,
+        phase: &Phase,
+    ) -> Result<Self, QueryError> {
+        let Style::Derived(formula) = &metric.style else {
+            return Ok(Self::Collected(Box::new(lookup::find(store, metric, pair, phase)?)));
+        };
+        let input = |name: &String| {
+            let metric = store.catalog().find(name)?;
+            let total = if metric.is_counter() { Total::Amount } else { Total::Mean };
+            Ok((Self::find(store, metric, &pair.with_metric(name), phase)?, total))
+        };
+        let inputs: Result<_, QueryError> = formula.inputs().iter().map(input).collect();
+        Ok(Self::Derived(formula, inputs?))
+    }
+
+    fn leaves(&self) -> Vec<&Found> {
+        match self {
+            Self::Collected(found) => vec![found],
+            Self::Derived(_, inputs) => inputs.iter().flat_map(|(data, _)| data.leaves()).collect(),
+        }
+    }
+
+    /// The metric's series, given that of each collected input.
+    fn series(&self, of: &dyn Fn(&Found) -> Series) -> Series {
+        match self {
+            Self::Collected(found) => of(found),
+            Self::Derived(formula, inputs) => {
+                let inputs: Vec<_> = inputs.iter().map(|(data, t)| (data.series(of), *t)).collect();
+                derived::evaluate(formula, &inputs)
+            }
+        }
+    }
+
+    fn notes(&self, pair: &Pair) -> Vec<String> {
+        let mut notes = Vec::new();
+        for leaf in self.leaves() {
+            let held = &leaf.instance.pair;
+            if let Some(reason) = &leaf.instance.unavailable {
+                notes.push(format!("{} is unavailable: {reason}", held.metric));
+            } else if leaf.is_partial() {
+                notes.push("A daemon's data is late or lost, so the total is too low.".to_owned());
+            }
+            if leaf.within.is_some() && pair.by.is_none() {
+                notes.push(format!("Taken from the breakdown `{held}`."));
+            }
+        }
+        notes.dedup();
+        notes
+    }
+
+    /// The largest rows, and how many there are.
+    fn rows(
+        &self,
+        resources: &Resources,
+        focus: &Focus,
+        tree: Tree,
+        query: &Query,
+    ) -> (Vec<Row>, usize) {
+        let top = focus.path(tree).cloned().unwrap_or(Path::root(tree));
+        let row_series = |id| self.series(&|found| found.rows_series(&[id]));
+        let mut rows: Vec<_> = self.leaves().iter().flat_map(|l| l.rows(resources, &top)).collect();
+        rows.sort_unstable_by_key(|&(id, _)| id);
+        rows.dedup_by_key(|&mut (id, _)| id);
+        if let Some(depth) = query.depth.or_else(|| usual_depth(resources, &top, &rows)) {
+            rows.retain(|&(id, _)| is_at(resources, id, depth));
+        }
+        if matches!(self, Self::Derived(..)) {
+            rows.iter_mut()
+                .for_each(|(id, total)| *total = row_series(*id).total.unwrap_or(f64::MIN));
+        }
+        rows.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let row =
+            |&(id, _): &(ResourceId, f64)| Row { path: resources.path(id), series: row_series(id) };
+        (rows.iter().take(query.limit).map(row).collect(), rows.len())
+    }
+}
+
+/// A resource with nothing below it, such as `/Code/[kernel]`, stands in at the deeper levels too,
+/// so that the rows of any depth add up.
+fn is_at(resources: &Resources, id: ResourceId, depth: usize) -> bool {
+    let own = resources[id].depth;
+    own == depth || (own < depth && resources.children(id).len() == 0)
+}
+
+/// The depth that a person most likely wants to see below `top`; `None` for all of them.
+fn usual_depth(resources: &Resources, top: &Path, rows: &[(ResourceId, f64)]) -> Option<usize> {
+    let deepest = rows.iter().map(|&(id, _)| resources[id].depth).max().unwrap_or(0);
+    let first = (top.depth() + 1).min(deepest);
+    match top.tree {
+        Tree::Calls => None,
+        Tree::Code => Some(first.max(2)),
+        _ => {
+            // Rows such as `[exited]` are nobody's siblings in this sense.
+            let is_real = |id: ResourceId| !resources[id].name.starts_with('[');
+            let count = |depth| {
+                rows.iter().filter(|&&(id, _)| resources[id].depth == depth && is_real(id)).count()
+            };
+            Some((first..deepest).find(|&depth| count(depth) > 1).unwrap_or(deepest))
+        }
+    }
+}
