@@ -1,0 +1,131 @@
+//! What has changed in a run since it was last written.
+//!
+//! Gathering is quick and does no I/O, so it can be done while the data manager is locked.
+
+use std::collections::HashMap;
+
+use paradyn_histogram::Frontier;
+use paradyn_model::status::{DaemonStatus, InstanceStatus, Run, Status};
+use paradyn_model::{Metric, Pair, Phase, PhaseId, Resource, ResourceId, Tunables};
+use paradyn_query::{Recording, Store, StoreError, Version};
+
+/// The key of an instance in the archive.
+pub(crate) type InstanceKey = i64;
+
+/// What an archive holds, so that only the rest need be written.
+#[derive(Debug, Default)]
+pub struct Ledger {
+    /// For each resource, whether it is retired.
+    retired: Vec<bool>,
+    phases: usize,
+    instances: HashMap<Pair, InstanceKey>,
+    last_key: InstanceKey,
+    /// Each recording's version, and the revision of its rows.
+    recordings: HashMap<(InstanceKey, PhaseId), (Version, u64)>,
+}
+
+/// What one transaction must write to bring an archive up to date.
+#[derive(Debug)]
+pub struct Changes {
+    pub(crate) run: Run,
+    pub(crate) tunables: Tunables,
+    pub(crate) daemons: Vec<DaemonStatus>,
+    pub(crate) metrics: Vec<Metric>,
+    pub(crate) resources: Vec<ChangedResource>,
+    pub(crate) phases: Vec<Phase>,
+    pub(crate) instances: Vec<(InstanceKey, InstanceStatus, Frontier)>,
+    /// Recordings that have been freed. They go before `recordings` come.
+    pub(crate) freed: Vec<(InstanceKey, PhaseId)>,
+    pub(crate) recordings: Vec<ChangedRecording>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ChangedResource {
+    pub id: ResourceId,
+    pub parent: Option<ResourceId>,
+    pub name: std::sync::Arc<str>,
+    pub retired: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct ChangedRecording {
+    pub instance: InstanceKey,
+    pub phase: PhaseId,
+    pub recording: Recording,
+    /// The archive has the rows up to this revision.
+    pub rows_written: u64,
+}
+
+impl Ledger {
+    /// The changes from this ledger to `store`, and the ledger that holds once they are written.
+    pub fn changes(&self, store: &dyn Store) -> Result<(Changes, Self), StoreError> {
+        let Status { run, daemons, instances } = store.status();
+        let phases = store.phases().all();
+        let mut next = Self { phases: phases.len(), last_key: self.last_key, ..Self::default() };
+        // Of the phases that were written, only the global one and the last can have changed.
+        let open_or_new = phases[..1].iter().chain(&phases[self.phases.saturating_sub(1).max(1)..]);
+        let mut changes = Changes {
+            run,
+            tunables: store.tunables().clone(),
+            daemons,
+            metrics: store.catalog().iter().cloned().collect(),
+            resources: self.changed_resources(store, &mut next),
+            phases: open_or_new.cloned().collect(),
+            instances: Vec::new(),
+            freed: Vec::new(),
+            recordings: Vec::new(),
+        };
+        for (instance, frontier) in instances.iter().filter_map(|i| store.instance(&i.pair)) {
+            let key = self.instances.get(&instance.pair).copied().unwrap_or_else(|| {
+                next.last_key += 1;
+                next.last_key
+            });
+            next.instances.insert(instance.pair.clone(), key);
+            for &phase in &instance.phases {
+                let changed =
+                    self.changed_recording(store, &instance.pair, key, phase, &mut next)?;
+                changes.recordings.extend(changed);
+            }
+            changes.instances.push((key, instance, frontier));
+        }
+        let survives = |key, old: &Version| {
+            next.recordings.get(key).is_some_and(|(new, _)| new.serial == old.serial)
+        };
+        let freed = self.recordings.iter().filter(|(key, (version, _))| !survives(key, version));
+        changes.freed = freed.map(|(key, _)| *key).collect();
+        Ok((changes, next))
+    }
+
+    fn changed_resources(&self, store: &dyn Store, next: &mut Self) -> Vec<ChangedResource> {
+        let mut changed = Vec::new();
+        for id in (0..store.resources().count()).map(ResourceId) {
+            let &Resource { parent, ref name, retired, .. } = &store.resources()[id];
+            next.retired.push(retired);
+            if self.retired.get(id.0 as usize) != Some(&retired) {
+                changed.push(ChangedResource { id, parent, name: name.clone(), retired });
+            }
+        }
+        changed
+    }
+
+    fn changed_recording(
+        &self,
+        store: &dyn Store,
+        pair: &Pair,
+        instance: InstanceKey,
+        phase: PhaseId,
+        next: &mut Self,
+    ) -> Result<Option<ChangedRecording>, StoreError> {
+        let (key, version) = ((instance, phase), store.version(pair, phase).unwrap_or_default());
+        let written = self.recordings.get(&key).filter(|(old, _)| old.serial == version.serial);
+        if let Some(&unchanged) = written.filter(|(old, _)| *old == version) {
+            next.recordings.insert(key, unchanged);
+            return Ok(None);
+        }
+        let Some(recording) = store.recording(pair, phase)? else { return Ok(None) };
+        let revision = recording.breakdown.as_ref().map_or(0, |rows| rows.revision());
+        next.recordings.insert(key, (version, revision));
+        let rows_written = written.map_or(0, |&(_, revision)| revision);
+        Ok(Some(ChangedRecording { instance, phase, recording, rows_written }))
+    }
+}

@@ -1,0 +1,50 @@
+//! Making a new file without destroying an old one.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use crate::ArchiveError;
+
+/// What to do about a file that is in the way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Existing {
+    /// Fail.
+    Keep,
+    /// Remove it.
+    Replace,
+}
+
+/// Makes an empty file at `path`.
+pub fn create_file(path: &Path, existing: Existing) -> Result<File, ArchiveError> {
+    if path.metadata().is_ok_and(|found| !found.is_file()) {
+        return Err(ArchiveError::NotAFile(path.to_owned()));
+    }
+    let failed = |cause: io::Error| match cause.kind() {
+        ErrorKind::AlreadyExists => ArchiveError::Exists(path.to_owned()),
+        ErrorKind::NotFound => ArchiveError::NoFolder(path.to_owned()),
+        _ => ArchiveError::Write { path: path.to_owned(), cause: cause.into() },
+    };
+    if existing == Existing::Replace && path.symlink_metadata().is_ok() {
+        fs::remove_file(path).map_err(failed)?;
+    }
+    let file = File::create_new(path).map_err(failed)?;
+    // SQLite would roll the journal of an earlier file of this name back into the new one.
+    let mut journal = path.as_os_str().to_owned();
+    journal.push("-journal");
+    fs::remove_file(journal).ok();
+    Ok(file)
+}
+
+/// Makes the first of `NAME-1.paradyn`, `NAME-2.paradyn`... that `folder` does not have.
+pub fn create_numbered(folder: &Path, name: &str) -> Result<(File, PathBuf), ArchiveError> {
+    let mut number = 0;
+    loop {
+        number += 1;
+        let path = folder.join(format!("{name}-{number}.paradyn"));
+        match create_file(&path, Existing::Keep) {
+            Err(ArchiveError::Exists(_) | ArchiveError::NotAFile(_)) => {}
+            made => return made.map(|file| (file, path)),
+        }
+    }
+}

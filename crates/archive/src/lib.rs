@@ -1,0 +1,22 @@
+//! The saved file of a run: one SQLite database, written as the run goes.
+//!
+//! `docs/archive.md` describes the format. All SQL is in `schema.sql`, `write.rs` and `read.rs`.
+
+mod changes;
+mod columns;
+mod error;
+mod file;
+mod read;
+mod write;
+
+pub use changes::{Changes, Ledger};
+pub use error::ArchiveError;
+pub use file::{Existing, create_file, create_numbered};
+pub use read::Archive;
+pub use write::{Writer, to_bytes};
+
+/// The version of the format that this build writes, and the newest that it reads.
+pub const FORMAT_VERSION: i32 = 1;
+
+/// Marks a SQLite file as ours: `PDYN` in ASCII.
+const APPLICATION_ID: i32 = 0x5044_594E;

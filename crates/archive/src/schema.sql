@@ -1,0 +1,91 @@
+-- Times are nanoseconds since the start of the run. Intervals are JSON: [{"start": 0, "end": 9}].
+
+CREATE TABLE run ( -- One row.
+    name TEXT NOT NULL,
+    command TEXT NOT NULL, -- JSON array
+    pid INTEGER NOT NULL,
+    version TEXT NOT NULL,
+    started_at REAL NOT NULL, -- Unix seconds
+    elapsed INTEGER NOT NULL,
+    complete INTEGER NOT NULL,
+    exit_status INTEGER,
+    tunables TEXT NOT NULL -- JSON object
+) STRICT;
+
+CREATE TABLE daemons (
+    host TEXT NOT NULL,
+    pid INTEGER NOT NULL,
+    state TEXT NOT NULL, -- connected, lost or left
+    joined INTEGER NOT NULL,
+    last_heard INTEGER NOT NULL,
+    batches INTEGER NOT NULL,
+    batches_lost INTEGER NOT NULL,
+    sources TEXT NOT NULL -- JSON array
+) STRICT;
+
+CREATE TABLE metrics (
+    name TEXT NOT NULL,
+    description TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    style TEXT NOT NULL, -- counter, gauge or derived
+    formula TEXT,
+    operator TEXT NOT NULL, -- sum, min, max or mean
+    reach TEXT NOT NULL, -- JSON array
+    developer INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE resources (
+    id INTEGER PRIMARY KEY, -- from 0 without gaps, parents first
+    parent INTEGER REFERENCES resources, -- NULL for the root of a tree
+    name TEXT NOT NULL,
+    retired INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE phases (
+    id INTEGER PRIMARY KEY, -- -1 is the whole run
+    name TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    end INTEGER -- NULL while it goes on
+) STRICT;
+
+CREATE TABLE instances (
+    id INTEGER PRIMARY KEY,
+    metric TEXT NOT NULL,
+    focus TEXT NOT NULL, -- empty for the whole program
+    split_by TEXT, -- the tree of a breakdown
+    flags TEXT NOT NULL, -- JSON object
+    enabled TEXT NOT NULL, -- intervals
+    unavailable TEXT, -- why a daemon could not collect it
+    reported INTEGER NOT NULL, -- a bucket that ends later is provisional
+    partial TEXT NOT NULL -- intervals for which a daemon's data is missing
+) STRICT;
+
+-- `sum` is a counter's amount, or a gauge's level times seconds. `sum` over the seconds `measured`
+-- is the rate of the one and the mean of the other. `buckets` is a JSON object with `start`, `width`,
+-- `capacity`, and arrays `sum`, `measured`, `min` and `max`; an array of zeros or nulls is left out.
+CREATE TABLE histograms (
+    instance INTEGER NOT NULL REFERENCES instances,
+    phase INTEGER NOT NULL REFERENCES phases,
+    sum REAL NOT NULL,
+    measured INTEGER NOT NULL,
+    min REAL,
+    max REAL,
+    buckets TEXT NOT NULL,
+    row_coverage TEXT, -- for a breakdown: as `buckets`, at the width of its rows
+    PRIMARY KEY (instance, phase)
+) STRICT;
+
+-- A counter's row is measured whenever its histogram is, and has no `measured` of its own.
+CREATE TABLE breakdown_rows (
+    instance INTEGER NOT NULL,
+    phase INTEGER NOT NULL,
+    resource INTEGER NOT NULL REFERENCES resources,
+    sum REAL NOT NULL,
+    measured INTEGER NOT NULL,
+    min REAL,
+    max REAL,
+    buckets TEXT, -- NULL if only the total was kept; may be finer than `row_coverage`
+    unplaced_start INTEGER NOT NULL, -- the time for which `buckets` says nothing
+    unplaced_end INTEGER NOT NULL,
+    PRIMARY KEY (instance, phase, resource)
+) STRICT, WITHOUT ROWID;
