@@ -1,0 +1,144 @@
+//! Finds and starts `paradynd`.
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::check::{find_in_path, is_runnable};
+use crate::control::{Answer, Channel, News, Received, socket_pair};
+use crate::error::cannot;
+use crate::{LaunchError, check_pids, detached};
+
+const NAME: &str = "paradynd";
+
+/// One thing that this machine can or cannot measure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    /// What was tried, in a few words.
+    pub name: String,
+    /// Whether it works.
+    pub ok: bool,
+    /// What was found.
+    pub detail: String,
+    /// How to make it work, if it does not.
+    pub fix: Option<String>,
+}
+
+impl Check {
+    /// Something that works.
+    pub fn passed(name: &str, detail: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), ok: true, detail: detail.into(), fix: None }
+    }
+
+    /// Something that does not.
+    pub fn failed(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), ok: false, detail: detail.into(), fix: Some(fix.into()) }
+    }
+}
+
+/// The `paradynd` beside the running executable, or else the first in PATH.
+pub fn find_daemon() -> Result<PathBuf, LaunchError> {
+    let beside = std::env::current_exe().ok().map(|exe| exe.with_file_name(NAME));
+    let found = beside.filter(|path| is_runnable(path)).or_else(|| find_in_path(NAME.as_ref()));
+    found.ok_or(LaunchError::NoDaemon)
+}
+
+/// Asks the daemon what this machine can measure.
+pub fn probe() -> Result<Vec<Check>, LaunchError> {
+    let output = Command::new(find_daemon()?).arg("--probe").stdin(Stdio::null()).output();
+    let output = output.map_err(cannot("start paradynd"))?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(LaunchError::Probe(format!("{} {}", output.status, said.trim())));
+    }
+    serde_json::from_slice(&output.stdout).map_err(|error| LaunchError::Probe(error.to_string()))
+}
+
+/// Starts a daemon for `pids` and their descendants, leaving out the caller and its own.
+///
+/// The daemon leaves when they have all ended, when it is told to, or when the front end at
+/// `socket` goes. If it fails, it says why on the caller's stderr.
+pub fn attach(pids: &[u32], socket: &Path) -> Result<Child, LaunchError> {
+    check_pids(pids)?;
+    let mut command = command(socket)?;
+    command.args(["--spare", &std::process::id().to_string()]).stderr(Stdio::inherit());
+    for pid in pids {
+        command.args(["--pid", &pid.to_string()]);
+    }
+    command.spawn().map_err(cannot("start paradynd"))
+}
+
+fn command(socket: &Path) -> Result<Command, LaunchError> {
+    let socket = std::path::absolute(socket).map_err(cannot("find the front end's socket"))?;
+    let mut command = detached(&find_daemon()?);
+    command.arg("--once").arg("--connect").arg(socket);
+    Ok(command)
+}
+
+/// A supervisor's daemon. Dropping it kills it.
+pub(crate) struct Daemon {
+    process: Child,
+    channel: Channel<News, Answer>,
+    /// Whether its end of the channel is still open.
+    is_there: bool,
+    /// Why it gave up, if it has said.
+    failure: Option<String>,
+}
+
+impl Daemon {
+    pub fn start(socket: &Path) -> Result<Self, LaunchError> {
+        let (ours, theirs) = socket_pair().map_err(cannot("start paradynd"))?;
+        let mut command = command(socket)?;
+        command.arg("--supervised").stdin(theirs);
+        if std::env::var_os("PARADYN_LOG").is_some() {
+            command.stderr(Stdio::inherit());
+        }
+        let process = command.spawn().map_err(cannot("start paradynd"))?;
+        Ok(Self { process, channel: ours.into(), is_there: true, failure: None })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// What to poll for its answers and its end, until that has come.
+    pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        self.is_there.then(|| self.channel.as_fd())
+    }
+
+    pub fn tell(&self, news: &News, patience: Duration) {
+        self.channel.send(news, patience);
+    }
+
+    /// Listens for up to `patience`, until it gives the `wanted` answer or goes.
+    pub fn listen(&mut self, wanted: Option<Answer>, patience: Duration) -> Received<()> {
+        while self.is_there {
+            match self.channel.receive(patience) {
+                Received::Message(Answer::Failed(reason)) => self.failure = Some(reason),
+                Received::Message(answer) if Some(&answer) == wanted.as_ref() => {
+                    return Received::Message(());
+                }
+                Received::Message(_) => {}
+                Received::Nothing => return Received::Nothing,
+                Received::Closed => self.is_there = false,
+            }
+        }
+        Received::Closed
+    }
+
+    /// Reaps a daemon that has gone, and says what went wrong if anything did.
+    pub fn complaint(&mut self) -> Option<String> {
+        let failed = self.process.wait().ok().filter(|status| !status.success());
+        self.failure.take().or(failed.map(|status| format!("paradynd ended ({status})")))
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        self.process.kill().ok();
+        self.process.wait().ok();
+    }
+}

@@ -1,0 +1,52 @@
+//! Who is whose child, according to `/proc`.
+
+use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use procfs_core::FromRead;
+use procfs_core::process::Stat;
+
+/// Whether the kernel lists each thread's children in `/proc/PID/task/TID/children`.
+pub fn kernel_lists_children() -> bool {
+    static LISTS: LazyLock<bool> =
+        LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
+    *LISTS
+}
+
+/// The ids in `folder`, which is `/proc` or a process's `task`. Threads come in order of creation.
+pub fn ids_in(folder: &str) -> Vec<u32> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// The ids in the text of a `children` file.
+pub fn parse_ids(text: &[u8]) -> Vec<u32> {
+    let words = str::from_utf8(text).unwrap_or_default().split_ascii_whitespace();
+    words.filter_map(|word| word.parse().ok()).collect()
+}
+
+/// The parent of process `pid`, if both exist.
+pub fn parent_of(pid: u32) -> Option<u32> {
+    let text = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let parent = Stat::from_read(text.as_slice()).ok()?.ppid as u32;
+    (parent != 0).then_some(parent)
+}
+
+/// Every process with its parent. This reads a file for each process on the machine.
+pub fn all_parents() -> Vec<(u32, u32)> {
+    ids_in("/proc").into_iter().filter_map(|pid| Some((pid, parent_of(pid)?))).collect()
+}
+
+/// The children of process `pid`, those that have ended but are not yet reaped included.
+pub fn children_of(pid: u32) -> Vec<u32> {
+    if !kernel_lists_children() {
+        let children = all_parents().into_iter().filter(|&(_, parent)| parent == pid);
+        return children.map(|(child, _)| child).collect();
+    }
+    let listed = |tid| fs::read(format!("/proc/{pid}/task/{tid}/children")).unwrap_or_default();
+    ids_in(&format!("/proc/{pid}/task"))
+        .into_iter()
+        .flat_map(|tid| parse_ids(&listed(tid)))
+        .collect()
+}

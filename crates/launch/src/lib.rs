@@ -1,0 +1,27 @@
+//! Starts a program under a daemon, or a daemon for a program that already runs.
+//!
+//! The program must not be able to tell: its descriptors, environment, signals, limits, process
+//! group and terminal are what they would be without us, and it outlives any of our processes.
+
+#![allow(unsafe_code, reason = "fork, exec and signal handling have no safe interface")]
+
+mod check;
+mod child;
+pub mod control;
+mod daemon;
+mod error;
+mod exit;
+pub mod family;
+mod helper;
+mod inherited;
+mod reap;
+mod signals;
+mod supervisor;
+mod witness;
+
+pub use check::{check_pids, check_program};
+pub use daemon::{Check, attach, find_daemon, probe};
+pub use error::LaunchError;
+pub use exit::Exit;
+pub use helper::detached;
+pub use supervisor::supervise;

@@ -1,0 +1,203 @@
+//! Runs a command under a daemon, and stands in for it towards the shell.
+
+use std::ffi::OsString;
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Pid, getpgid, getpgrp, getpid, set_child_subreaper};
+
+use crate::child::Held;
+use crate::control::{Answer, News, Received, Usage};
+use crate::daemon::Daemon;
+use crate::error::cannot;
+use crate::reap::{self, State};
+use crate::signals::{self, Caught, SignalSet, Trap};
+use crate::witness::Witness;
+use crate::{Exit, LaunchError, family};
+
+/// How long the program is held for the daemon's first collections.
+const START_PATIENCE: Duration = Duration::from_secs(5);
+/// How long its remains are kept for the daemon to read.
+const END_PATIENCE: Duration = Duration::from_millis(700);
+/// How long the daemon then has to deliver its last batch. With the above, under 5 s.
+const LEAVE_PATIENCE: Duration = Duration::from_secs(4);
+
+/// Runs `command` under a daemon that reports to the front end at `socket`, and returns once the
+/// command has ended and the daemon has gone. If the daemon fails, `warn` is told and the command
+/// runs all the same.
+///
+/// Meanwhile this process passes on the signals that it is sent, and adopts the job's orphans.
+/// `front_end`, like any child that it had before, is neither measured nor reaped; it must start no
+/// other until this returns.
+pub fn supervise(
+    command: &[OsString],
+    socket: &Path,
+    front_end: Option<u32>,
+    warn: &dyn Fn(&str),
+) -> Result<Exit, LaunchError> {
+    let program = Path::new(command.first().ok_or(LaunchError::NoCommand)?);
+    let unmeasured = |error: &LaunchError| warn(&format!("{error}; the program runs unmeasured"));
+    let daemon = Daemon::start(socket).inspect_err(unmeasured).ok();
+    let trap = Trap::set().map_err(cannot("catch signals"))?;
+    let mut spare = family::children_of(std::process::id());
+    set_child_subreaper(Some(getpid())).ok();
+    let held = Held::fork(command, daemon.as_ref().map(Daemon::pid));
+    let held = held.map_err(cannot("start the program"))?;
+    let witness = Witness::start().ok();
+    spare.extend(front_end.into_iter().chain(witness.as_ref().map(|witness| witness.pid)));
+
+    let mut supervisor = Supervisor {
+        command: held.pid,
+        daemon,
+        trap,
+        witness,
+        spare,
+        reaped: Usage::default(),
+        asked_to_stop: false,
+        warn,
+    };
+    let started = supervisor.start(held, program);
+    supervisor.wait_for_end();
+    let exit = supervisor.finish();
+    set_child_subreaper(None).ok();
+    started.map_err(|cause| LaunchError::Exec { program: program.into(), cause })?;
+    exit
+}
+
+struct Supervisor<'a> {
+    command: u32,
+    daemon: Option<Daemon>,
+    trap: Trap,
+    witness: Option<Witness>,
+    /// Our children that are not part of the job.
+    spare: Vec<u32>,
+    /// The sum over the job's processes that we have reaped.
+    reaped: Usage,
+    /// Whether a SIGTSTP has come since the last SIGCONT.
+    asked_to_stop: bool,
+    warn: &'a dyn Fn(&str),
+}
+
+impl Supervisor<'_> {
+    fn start(&mut self, held: Held, program: &Path) -> std::io::Result<()> {
+        let name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let (supervisor, spare) = (std::process::id(), self.spare.clone());
+        self.tell(&News::Held { pid: held.pid, name, supervisor, spare });
+        if !self.listen(Some(Answer::Ready), START_PATIENCE) {
+            self.warn("paradynd is not ready yet; the program starts without it");
+        }
+        self.tell(&News::Released);
+        held.release()?;
+        self.tell(&News::Running);
+        Ok(())
+    }
+
+    fn wait_for_end(&mut self) {
+        loop {
+            self.listen(None, Duration::ZERO);
+            while let Some(caught) = self.trap.next() {
+                self.pass_on(caught);
+            }
+            match reap::state(self.command) {
+                State::Ended => return,
+                State::Stopped(signal) if signal == libc::SIGTSTP || self.asked_to_stop => {
+                    self.stop_too();
+                }
+                _ => {}
+            }
+            self.reap_orphans();
+            let daemon = self.daemon.as_ref().and_then(Daemon::descriptor);
+            let watched = [self.trap.as_fd()].into_iter().chain(daemon);
+            let watched = watched.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+            poll(&mut watched.collect::<Vec<_>>(), None).ok();
+        }
+    }
+
+    fn finish(&mut self) -> Result<Exit, LaunchError> {
+        self.tell(&News::Ended);
+        self.listen(Some(Answer::Seen), END_PATIENCE);
+        self.reap_orphans();
+        let (exit, command) = reap::reap(self.command).map_err(cannot("wait for the program"))?;
+        self.reaped += command;
+        if let Some(daemon) = &self.daemon {
+            daemon.tell(&News::Finished { command, all: self.reaped }, END_PATIENCE / 4);
+        }
+        if !self.listen(None, LEAVE_PATIENCE) {
+            self.warn("paradynd does not answer; the end of the run may be missing");
+        }
+        Ok(exit)
+    }
+
+    fn pass_on(&mut self, Caught { signal, sender }: Caught) {
+        match signal {
+            libc::SIGCHLD => return,
+            libc::SIGTSTP => self.asked_to_stop = true,
+            libc::SIGCONT => self.asked_to_stop = false,
+            _ => {}
+        }
+        let witnessed = self.witness.as_ref().and_then(|witness| witness.also_got(signal));
+        let to_our_group = witnessed.unwrap_or(sender.is_none());
+        // A failed write of ours, or the program's word to its parent.
+        if sender == Some(std::process::id()) || sender == Some(self.command) {
+            return;
+        }
+        let command = self.command as i32;
+        match getpgid(Pid::from_raw(command)) {
+            _ if !to_our_group => signals::send(command, signal),
+            Ok(group) if group == getpgrp() => {}
+            // It has made a group of its own, which in our place it would have had already.
+            Ok(group) if group.as_raw_pid() == command => signals::send(-command, signal),
+            _ => {}
+        }
+    }
+
+    /// The shell watches us and not the program, so it must see us stop.
+    fn stop_too(&mut self) {
+        let is_stopped = || matches!(reap::state(self.command), State::Stopped(_));
+        signals::raise_with_default_action(libc::SIGTSTP, is_stopped);
+        self.asked_to_stop = false;
+    }
+
+    fn reap_orphans(&mut self) {
+        let before = self.reaped;
+        for pid in family::children_of(std::process::id()) {
+            let is_orphan = pid != self.command && !self.spare.contains(&pid);
+            if is_orphan && reap::state(pid) == State::Ended {
+                self.reaped += reap::reap(pid).map(|(_, usage)| usage).unwrap_or_default();
+            }
+        }
+        if self.reaped != before {
+            self.tell(&News::Reaped(self.reaped));
+        }
+    }
+
+    fn tell(&self, news: &News) {
+        if let Some(daemon) = &self.daemon {
+            daemon.tell(news, Duration::ZERO);
+        }
+    }
+
+    /// Waits for the daemon to give the `wanted` answer or to go. False if it does neither.
+    fn listen(&mut self, wanted: Option<Answer>, patience: Duration) -> bool {
+        let Some(daemon) = &mut self.daemon else { return true };
+        let heard = daemon.listen(wanted, patience);
+        if heard == Received::Closed {
+            let (pid, complaint) = (daemon.pid(), daemon.complaint());
+            self.daemon = None;
+            self.spare.retain(|&spare| spare != pid);
+            if let Some(complaint) = complaint {
+                self.warn(&format!("measuring has stopped: {complaint}"));
+            }
+        }
+        heard != Received::Nothing
+    }
+
+    /// Writing from the background must not make the terminal stop the program's group.
+    fn warn(&self, message: &str) {
+        let mask = SignalSet::from_iter([libc::SIGTTOU]).block();
+        (self.warn)(message);
+        mask.block_only();
+    }
+}
