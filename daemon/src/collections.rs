@@ -1,0 +1,163 @@
+//! The collections under way: which source has each, and when each is read.
+
+use std::collections::BTreeMap;
+
+use paradyn_model::batch::{Collect, CollectionId, Refusal, SourceState, SourceStatus, Started};
+use paradyn_model::{Catalog, Interval, Nanos, Pair};
+
+use crate::context::Context;
+use crate::outbox::{Entry, Kind, Outbox};
+use crate::source::{Refused, Source, Turn};
+
+/// No collection is read more often than this.
+const SHORTEST_PERIOD: Nanos = Nanos::from_millis(5);
+/// Batches are sent as often as the quickest collection is read, within these bounds.
+const SHORTEST_TICK: Nanos = Nanos::from_millis(100);
+const LONGEST_TICK: Nanos = Nanos::from_millis(1000);
+
+/// The sources and their collections. All times here are on the front end's clock.
+pub(crate) struct Collections {
+    sources: Vec<Box<dyn Source>>,
+    catalog: Catalog,
+    running: BTreeMap<CollectionId, Collection>,
+}
+
+struct Collection {
+    /// An index into `sources`.
+    source: usize,
+    kind: Kind,
+    is_breakdown: bool,
+    period: Nanos,
+    /// When it was last read, or began.
+    read: Nanos,
+}
+
+impl Collection {
+    fn due(&self) -> Nanos {
+        next_multiple(self.read, self.period)
+    }
+}
+
+/// The first multiple of `period` after `time`. Readings then fall on the edges of buckets.
+pub(crate) fn next_multiple(time: Nanos, period: Nanos) -> Nanos {
+    period * (time.0 / period.0 + 1)
+}
+
+impl Collections {
+    pub fn new(sources: Vec<Box<dyn Source>>) -> Self {
+        Self { sources, catalog: Catalog::standard(), running: BTreeMap::new() }
+    }
+
+    /// Changes the period of a collection that runs. Returns false if it is a new one.
+    pub fn retime(&mut self, order: &Collect) -> bool {
+        let running = self.running.get_mut(&order.id);
+        running.map(|collection| collection.period = order.period.max(SHORTEST_PERIOD)).is_some()
+    }
+
+    /// Starts a collection, which [`Self::date`] must then date, or refuses it.
+    pub fn start(&mut self, order: &Collect, cx: &mut Context, outbox: &mut Outbox) {
+        match self.try_start(order, cx) {
+            Ok(collection) => drop(self.running.insert(order.id, collection)),
+            Err(Refused(reason)) => outbox.refused.push(Refusal { id: order.id, reason }),
+        }
+    }
+
+    fn try_start(&mut self, order: &Collect, cx: &mut Context) -> Result<Collection, Refused> {
+        let (metric, pair) = self.catalog.check(&order.pair).map_err(|e| Refused(e.to_string()))?;
+        let source = (self.sources.iter().position(|source| serves(source.as_ref(), &pair)))
+            .ok_or_else(|| Refused(format!("this daemon has no source for `{pair}`")))?;
+        self.sources[source].start(order.id, &pair, cx)?;
+        Ok(Collection {
+            source,
+            kind: if metric.is_counter() { Kind::Counter } else { Kind::Gauge },
+            is_breakdown: pair.by.is_some(),
+            period: order.period.max(SHORTEST_PERIOD),
+            read: Nanos::ZERO,
+        })
+    }
+
+    /// Announces that a collection's totals were zero at `time`, unless it was refused.
+    pub fn date(&mut self, id: CollectionId, time: Nanos, outbox: &mut Outbox) {
+        if let Some(collection) = self.running.get_mut(&id) {
+            collection.read = time;
+            outbox.started.push(Started { id, time, lateness: Nanos::ZERO });
+        }
+    }
+
+    /// Reads a collection as of `time`. A last reading ends it.
+    pub fn read(
+        &mut self,
+        id: CollectionId,
+        time: Nanos,
+        turn: Turn,
+        cx: &mut Context,
+        outbox: &mut Outbox,
+    ) {
+        let Some(collection) = self.running.get_mut(&id) else { return };
+        // A better measure of the offset may have set the clock back a little.
+        let span = Interval::new(collection.read, time.max(collection.read + Nanos(1)));
+        collection.read = span.end;
+        match self.sources[collection.source].read(id, turn, cx) {
+            Ok(value) => {
+                // One that has just ended had its share in this interval.
+                let processes = cx.job.processes().count().max(cx.job.is_over().into()) as u32;
+                let entry = Entry { span, processes, value, is_breakdown: collection.is_breakdown };
+                outbox.push(id, collection.kind, entry);
+                if turn == Turn::Routine {
+                    return;
+                }
+                outbox.ended.push(id);
+            }
+            Err(Refused(reason)) => outbox.refused.push(Refusal { id, reason }),
+        }
+        self.stop(id, cx);
+    }
+
+    pub fn stop(&mut self, id: CollectionId, cx: &mut Context) {
+        if let Some(collection) = self.running.remove(&id) {
+            self.sources[collection.source].stop(id, cx);
+            cx.job.close_files();
+        }
+    }
+
+    pub fn all(&self) -> Vec<CollectionId> {
+        self.running.keys().copied().collect()
+    }
+
+    pub fn due_by(&self, time: Nanos) -> Vec<CollectionId> {
+        let due = self.running.iter().filter(|(_, collection)| collection.due() <= time);
+        due.map(|(&id, _)| id).collect()
+    }
+
+    pub fn next_due(&self) -> Nanos {
+        self.running.values().map(Collection::due).min().unwrap_or(Nanos::MAX)
+    }
+
+    /// The time between batches.
+    pub fn tick(&self) -> Nanos {
+        let quickest = self.running.values().map(|collection| collection.period).min();
+        quickest.unwrap_or(LONGEST_TICK).clamp(SHORTEST_TICK, LONGEST_TICK)
+    }
+
+    /// The sources that have a collection.
+    pub fn active(&mut self) -> impl Iterator<Item = &mut Box<dyn Source>> {
+        let is_active = |index| self.running.values().any(|collection| collection.source == index);
+        let active: Vec<_> = (0..self.sources.len()).map(is_active).collect();
+        self.sources.iter_mut().zip(active).filter_map(|(source, active)| active.then_some(source))
+    }
+
+    pub fn statuses(&self) -> Vec<SourceStatus> {
+        let status = |index: usize| {
+            let source = &self.sources[index];
+            let is_active = self.running.values().any(|collection| collection.source == index);
+            let usual = if is_active { SourceState::Active } else { SourceState::Idle };
+            let (state, detail) = source.trouble().map_or((usual, String::new()), Into::into);
+            SourceStatus { name: source.name().to_owned(), state, detail }
+        };
+        (0..self.sources.len()).map(status).collect()
+    }
+}
+
+fn serves(source: &dyn Source, pair: &Pair) -> bool {
+    source.metrics().contains(&pair.metric.as_str()) && source.takes(pair)
+}

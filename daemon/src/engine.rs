@@ -1,0 +1,284 @@
+//! The daemon's main loop: obey, look, read, send, sleep.
+
+use std::time::Duration;
+
+use paradyn_model::Nanos;
+use paradyn_model::batch::{Collect, CollectionId, Order, SourceStatus};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use crate::clock::{self, Offset};
+use crate::collections::{Collections, next_multiple};
+use crate::context::{Context, LOOK_PERIOD};
+use crate::link::{Event, Link, Outlet, Persistence};
+use crate::outbox::Outbox;
+use crate::source::{Source, Turn};
+
+/// How soon to try again when the link had no room for news that should go at once.
+const RETRY: Nanos = Nanos::from_millis(20);
+/// How long a daemon may take to leave, whatever holds it up. The end of a job can take a second to
+/// notice, and no daemon may outlive its job by five.
+const LEAVE_WITHIN: Duration = Duration::from_millis(3500);
+
+/// Runs the sources for one front end after another.
+pub struct Engine {
+    cx: Context,
+    collections: Collections,
+    link: Link,
+    session: Option<Session>,
+    is_leaving: bool,
+}
+
+/// The stay with one front end.
+struct Session {
+    outlet: Outlet,
+    offset: Offset,
+    outbox: Outbox,
+    /// When the next batch is due, on the front end's clock.
+    send_at: Nanos,
+    /// Whether there is news that should not wait for that.
+    is_urgent: bool,
+    reported: Vec<SourceStatus>,
+}
+
+/// What ended a sleep, besides the time.
+#[derive(Default)]
+struct Woken {
+    link: bool,
+    job: bool,
+    /// For each active source.
+    sources: Vec<bool>,
+}
+
+impl Engine {
+    /// An engine that has yet to hear from `link`.
+    pub fn new(cx: Context, sources: Vec<Box<dyn Source>>, link: Link) -> Self {
+        Self { cx, collections: Collections::new(sources), link, session: None, is_leaving: false }
+    }
+
+    /// Measures until the job ends or the daemon is told to leave.
+    pub fn run(mut self) -> anyhow::Result<()> {
+        self.look();
+        while !self.is_leaving && !self.cx.job.is_over() {
+            let woken = self.sleep();
+            for (source, _) in self.collections.active().zip(woken.sources).filter(|(_, w)| *w) {
+                source.wake(&mut self.cx);
+            }
+            if woken.job && self.cx.job.listen() {
+                self.look();
+            }
+            if woken.link {
+                self.obey().inspect_err(|error| self.cx.job.report_failure(&error.to_string()))?;
+            }
+            if !self.cx.job.is_over() {
+                self.keep_time();
+            }
+        }
+        self.leave();
+        Ok(())
+    }
+
+    fn sleep(&mut self) -> Woken {
+        let mut until = self.cx.looked() + LOOK_PERIOD;
+        if let Some(session) = &self.session {
+            let retry = if session.is_urgent { clock::now() + RETRY } else { Nanos::MAX };
+            let next = session.offset.to_ours(session.send_at.min(self.collections.next_due()));
+            // A look that is only for finding tasks can wait for the next tick.
+            until = next.min(retry);
+        }
+        let wakeups: Vec<_> = self.collections.active().map(|source| source.wakeups()).collect();
+        until = wakeups.iter().filter_map(|wakeups| wakeups.deadline).fold(until, Nanos::min);
+        let job: Vec<_> = self.cx.job.descriptors().collect();
+        let of_sources = wakeups.iter().flat_map(|wakeups| &wakeups.descriptors);
+        let link = self.link.descriptor();
+        let all = [&link].into_iter().chain(&job).chain(of_sources);
+        let mut polled: Vec<_> = all.map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
+        poll_until(&mut polled, until);
+
+        let now = clock::now();
+        let mut ready = polled.iter().map(|polled| !polled.revents().is_empty());
+        let mut any_of = |count| ready.by_ref().take(count).filter(|&ready| ready).count() > 0;
+        let (link, job) = (any_of(1), any_of(job.len()));
+        let sources = wakeups.iter().map(|wakeups| {
+            any_of(wakeups.descriptors.len()) || wakeups.deadline.is_some_and(|at| at <= now)
+        });
+        Woken { link, job, sources: sources.collect() }
+    }
+
+    fn obey(&mut self) -> anyhow::Result<()> {
+        let mut orders = Vec::new();
+        for event in self.link.take_events() {
+            match event {
+                Event::Welcome { outlet, offset, orders: first } => {
+                    tracing::info!("joined a front end");
+                    self.cx.registry.announce_afresh();
+                    let (outbox, send_at, reported) = Default::default();
+                    self.session = Some(Session {
+                        outlet,
+                        offset,
+                        outbox,
+                        send_at,
+                        is_urgent: true,
+                        reported,
+                    });
+                    orders = first;
+                }
+                Event::Order(order) => orders.push(order),
+                Event::RoundTrip(trip) => {
+                    self.session.iter_mut().for_each(|session| session.offset.measure(trip));
+                }
+                Event::Lost(error) => {
+                    self.session = None;
+                    self.is_leaving |= orders.drain(..).any(|order| order == Order::Leave);
+                    for id in self.collections.all() {
+                        self.collections.stop(id, &mut self.cx);
+                    }
+                    if self.link.persistence == Persistence::Once && !self.is_leaving {
+                        return Err(error);
+                    }
+                    tracing::info!("{error}");
+                }
+                Event::Terminate => self.is_leaving = true,
+            }
+        }
+        self.carry_out(orders);
+        Ok(())
+    }
+
+    /// Orders that came together share their looks at the job.
+    fn carry_out(&mut self, orders: Vec<Order>) {
+        let alike = |a: &Order, b: &Order| std::mem::discriminant(a) == std::mem::discriminant(b);
+        for run in orders.chunk_by(alike) {
+            tracing::debug!(orders = ?run);
+            let (mut collects, mut releases) = (Vec::new(), Vec::new());
+            for order in run {
+                match order {
+                    Order::Collect(collect) => collects.push(collect),
+                    Order::Release(id) => releases.push(*id),
+                    Order::ReadNow => self.read(self.collections.all(), Turn::Routine),
+                    Order::Tune(tunables) => {
+                        self.cx.tunables = tunables.clone();
+                        self.collections.active().for_each(|source| source.tune(&mut self.cx));
+                    }
+                    Order::Leave => self.is_leaving = true,
+                }
+            }
+            self.start(collects);
+            self.read(releases, Turn::Last);
+        }
+        if let Some(session) = &mut self.session {
+            session.is_urgent |= !orders.is_empty();
+            self.cx.job.release();
+        }
+    }
+
+    fn start(&mut self, mut orders: Vec<&Collect>) {
+        orders.retain(|order| !self.collections.retime(order));
+        let Some(session) = self.session.as_mut().filter(|_| !orders.is_empty()) else { return };
+        self.cx.look_steadily();
+        let mut begun = Vec::new();
+        for order in orders {
+            if !self.collections.retime(order) {
+                self.collections.start(order, &mut self.cx, &mut session.outbox);
+                begun.push((order.id, self.cx.looked()));
+            }
+        }
+        // The time that the sources took to start is no part of the program's life.
+        if self.cx.job.is_held() {
+            self.cx.look();
+            begun.iter_mut().for_each(|(_, time)| *time = self.cx.looked());
+        }
+        for (id, time) in begun {
+            self.collections.date(id, session.offset.to_front_end(time), &mut session.outbox);
+        }
+    }
+
+    fn look(&mut self) {
+        self.cx.look();
+        self.collections.active().for_each(|source| source.catch_up(&mut self.cx));
+    }
+
+    fn read(&mut self, ids: Vec<CollectionId>, turn: Turn) {
+        if ids.is_empty() {
+            return;
+        }
+        // The look that found the job over was at its last instant.
+        if !self.cx.job.is_over() {
+            self.look();
+        }
+        let Some(Session { offset, outbox, .. }) = &mut self.session else { return };
+        let time = offset.to_front_end(self.cx.looked());
+        for id in ids {
+            self.collections.read(id, time, turn, &mut self.cx, outbox);
+        }
+    }
+
+    /// Does what is due.
+    fn keep_time(&mut self) {
+        let ours = clock::now();
+        let Some(session) = &self.session else {
+            return if ours >= self.cx.looked() + LOOK_PERIOD {
+                self.look()
+            };
+        };
+        let now = session.offset.to_front_end(ours);
+        let (is_tick, is_urgent) = (now >= session.send_at, session.is_urgent);
+        self.read(self.collections.due_by(now), Turn::Routine);
+        let second = |time| next_multiple(time, LOOK_PERIOD);
+        let looked = self.session.as_ref().map(|s| s.offset.to_front_end(self.cx.looked()));
+        if is_tick && looked.is_some_and(|looked| second(looked) <= now) {
+            self.look();
+        }
+        if is_tick || is_urgent {
+            self.send(now);
+        }
+    }
+
+    /// Sends what is waiting, as far as the link has room. Returns whether all has gone.
+    fn send(&mut self, now: Nanos) -> bool {
+        let Some(session) = &mut self.session else { return true };
+        session.send_at = next_multiple(now, self.collections.tick());
+        let statuses = self.collections.statuses();
+        if statuses != session.reported {
+            session.outbox.sources.clone_from(&statuses);
+            session.reported = statuses;
+        }
+        let mut has_more = true;
+        while has_more {
+            let pack = || {
+                let batch;
+                (batch, has_more) = session.outbox.pack(&mut self.cx.registry);
+                batch
+            };
+            if !session.outlet.try_send(pack) {
+                return false;
+            }
+            session.is_urgent = has_more;
+        }
+        true
+    }
+
+    /// Takes the last readings, and waits for the front end to close the stream.
+    fn leave(&mut self) {
+        let give_up = || {
+            std::thread::sleep(LEAVE_WITHIN);
+            tracing::warn!("leaving before the front end has taken the last batch");
+            std::process::exit(1);
+        };
+        std::thread::Builder::new().spawn(give_up).ok();
+        self.read(self.collections.all(), Turn::Last);
+        let Some(session) = &mut self.session else { return };
+        session.outbox.is_closing = true;
+        let mut is_sent = false;
+        while !self.link.take_events().iter().any(|event| matches!(event, Event::Lost(_))) {
+            is_sent = is_sent || self.send(Nanos::ZERO);
+            let link = self.link.descriptor();
+            poll_until(&mut [PollFd::new(&link, PollFlags::IN)], clock::now() + RETRY);
+        }
+    }
+}
+
+fn poll_until(polled: &mut [PollFd], deadline: Nanos) {
+    let timeout = Timespec::try_from(Duration::from(deadline - clock::now())).ok();
+    // An interruption only ends the sleep early.
+    poll(polled, timeout.as_ref()).ok();
+}

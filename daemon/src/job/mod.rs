@@ -1,0 +1,283 @@
+//! The job: the processes that the daemon was given, and all their descendants.
+
+mod births;
+mod files;
+mod kernel;
+pub(crate) mod name;
+mod process;
+mod supervision;
+mod thread;
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
+
+use paradyn_launch::control::{Answer, Channel, News};
+use paradyn_launch::family;
+use paradyn_model::Nanos;
+use rustc_hash::FxHashSet;
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
+
+use births::Births;
+pub(crate) use kernel::{check_kernel_keeps, probe};
+pub use process::Process;
+use supervision::{Stage, Supervision};
+pub use thread::Thread;
+
+use crate::accounts::sweep::{ProcessReading, Sweep, TaskKey, Wants};
+use crate::accounts::{Counter, Counts};
+use crate::machine::Machine;
+use crate::registry::Registry;
+
+/// The job's processes, as of the last look.
+#[derive(Debug)]
+pub struct Job {
+    /// Each after its ancestors.
+    processes: Vec<Process>,
+    pids: FxHashSet<u32>,
+    /// Processes that are left out, with their descendants.
+    spare: Vec<u32>,
+    supervision: Option<Supervision>,
+    /// For each process that was attached to and has not ended, what tells of its end.
+    alarms: Vec<(u32, OwnedFd)>,
+    /// A daemon that was given no process stays until it is told to leave.
+    is_standing: bool,
+    births: Births,
+    keys: u64,
+    wants: Wants,
+    was_steady: bool,
+}
+
+/// What the tasks need in one sweep.
+struct Pass<'a> {
+    now: Nanos,
+    wants: Wants,
+    /// Whether to look for new tasks.
+    is_searching: bool,
+    /// Whether the process in hand is known to have ended just now.
+    is_prompt: bool,
+    machine: &'a mut Machine,
+    registry: &'a mut Registry,
+    keys: u64,
+}
+
+impl Pass<'_> {
+    fn new_key(&mut self) -> TaskKey {
+        self.keys += 1;
+        TaskKey(self.keys)
+    }
+}
+
+impl Job {
+    /// The job that the supervisor at the other end of `channel` holds. None if that has gone.
+    pub fn supervised(channel: Channel<Answer, News>) -> Option<Self> {
+        let (supervision, name, spare) = Supervision::begin(channel)?;
+        Some(Self::of(&[supervision.command], &name, spare, Some(supervision)))
+    }
+
+    /// Running processes and their descendants, but for those of `spare` and this daemon.
+    pub fn attached(pids: &[u32], spare: &[u32]) -> Self {
+        let ancestors =
+            |pid| std::iter::successors(family::parent_of(pid), |&p| family::parent_of(p));
+        // The others are found as descendants, and so in the right order.
+        let mut eldest = pids.to_vec();
+        eldest.retain(|&pid| !ancestors(pid).any(|ancestor| pids.contains(&ancestor)));
+        eldest.sort_unstable();
+        eldest.dedup();
+        let alarm =
+            |&pid| Some((pid, pidfd_open(Pid::from_raw(pid as i32)?, PidfdFlags::empty()).ok()?));
+        let spare = spare.iter().copied().chain([std::process::id()]).collect();
+        Self {
+            alarms: eldest.iter().filter_map(alarm).collect(),
+            ..Self::of(&eldest, "", spare, None)
+        }
+    }
+
+    fn of(pids: &[u32], name: &str, spare: Vec<u32>, supervision: Option<Supervision>) -> Self {
+        let process = |(&pid, key)| Process::new(pid, TaskKey(key), name);
+        Self {
+            processes: pids.iter().zip(0..).map(process).collect(),
+            pids: pids.iter().copied().collect(),
+            spare,
+            supervision,
+            alarms: Vec::new(),
+            is_standing: pids.is_empty(),
+            births: Births::watch(),
+            keys: pids.len() as u64,
+            wants: Wants::default(),
+            was_steady: false,
+        }
+    }
+
+    /// The living processes, each after its ancestors.
+    pub fn processes(&self) -> impl Iterator<Item = &Process> {
+        self.processes.iter().filter(|process| !process.has_ended)
+    }
+
+    pub(crate) fn processes_mut(&mut self) -> impl Iterator<Item = &mut Process> {
+        self.processes.iter_mut().filter(|process| !process.has_ended)
+    }
+
+    /// Whether its one process waits before its exec. It is let go once the first collections have
+    /// started, so all its descendants and all its program's work are still to come.
+    pub fn is_held(&self) -> bool {
+        self.stage() == Some(Stage::Held)
+    }
+
+    /// Whether its one process is still, or may still be, a copy of the supervisor.
+    pub fn is_before_exec(&self) -> bool {
+        self.stage().is_some_and(|stage| stage < Stage::Running)
+    }
+
+    /// Whether it has ended. Under a supervisor it ends with the command, whatever lives on.
+    pub fn is_over(&self) -> bool {
+        match &self.supervision {
+            Some(supervision) if supervision.stage == Stage::Reaped => true,
+            Some(supervision) if supervision.is_present() => false,
+            _ => !self.is_standing && self.processes().next().is_none(),
+        }
+    }
+
+    /// Whether it has ended, though the supervisor's final figures may be yet to come.
+    pub(crate) fn is_ending(&self) -> bool {
+        !self.is_standing && (self.is_over() || self.processes().next().is_none())
+    }
+
+    /// What the last look could not read.
+    pub(crate) fn failure(&self) -> Option<(u32, rustix::io::Errno)> {
+        self.processes().find_map(|process| Some((process.pid, process.failure?)))
+    }
+
+    /// Whether the last sweep found the same processes as the one before.
+    pub(crate) fn was_steady(&self) -> bool {
+        self.was_steady
+    }
+
+    /// The descriptors on which news of the job comes.
+    pub(crate) fn descriptors(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        let supervisor = self.supervision.as_ref().and_then(Supervision::descriptor);
+        self.alarms.iter().map(|(_, alarm)| alarm.as_fd()).chain(supervisor)
+    }
+
+    /// Takes in that news, and says whether it calls for a look at once.
+    pub(crate) fn listen(&mut self) -> bool {
+        let Some(supervision) = &mut self.supervision else { return true };
+        supervision.listen();
+        matches!(supervision.stage, Stage::Ended | Stage::Reaped) || !supervision.is_present()
+    }
+
+    /// Lets a held process go.
+    pub(crate) fn release(&mut self) {
+        if let Some(supervision) = self.supervision.as_mut().filter(|s| s.stage == Stage::Held) {
+            supervision.stage = Stage::Released;
+            supervision.answer(&Answer::Ready);
+        }
+    }
+
+    /// Tells the supervisor why the daemon gives up.
+    pub(crate) fn report_failure(&self, reason: &str) {
+        if let Some(supervision) = &self.supervision {
+            supervision.answer(&Answer::Failed(reason.to_owned()));
+        }
+    }
+
+    pub(crate) fn close_files(&mut self) {
+        self.processes.iter_mut().for_each(Process::close_files);
+    }
+
+    /// Finds and reads every task, in the order that [`Sweep`] asks for.
+    pub(crate) fn sweep(
+        &mut self,
+        now: Nanos,
+        wants: Wants,
+        machine: &mut Machine,
+        registry: &mut Registry,
+    ) -> Sweep {
+        if std::mem::replace(&mut self.wants, wants) != wants {
+            self.close_files();
+        }
+        let is_searching = self.births.call_for_search(now) || self.stage() >= Some(Stage::Ended);
+        let mut pass =
+            Pass { now, wants, is_searching, is_prompt: false, machine, registry, keys: self.keys };
+        let mut sweep = Sweep { wants, ..Sweep::default() };
+        let (supervisor, command) =
+            self.supervision.as_ref().map(|s| (s.supervisor, s.command)).unzip();
+        let is_ours = self.is_before_exec();
+        self.take_in_reaped(&mut sweep);
+        let everyone = (is_searching && !family::kernel_lists_children()).then(family::all_parents);
+
+        let mut queue = std::collections::VecDeque::from(std::mem::take(&mut self.processes));
+        self.was_steady = true;
+        if let Some(supervision) =
+            self.supervision.as_ref().filter(|s| s.is_present() && is_searching)
+        {
+            let orphans = family::children_of(supervision.supervisor);
+            queue.extend(self.adopt(orphans, &mut pass));
+        }
+        while let Some(mut process) = queue.pop_front() {
+            let is_command = Some(process.pid) == command;
+            pass.is_prompt = is_command && self.stage() == Some(Stage::Ended);
+            let Some(mut reading) = process.read(is_command && is_ours, &mut pass) else {
+                process.end(&mut pass);
+                self.pids.remove(&process.pid);
+                self.was_steady = false;
+                continue;
+            };
+            reading.is_heirless = process.parent != 0
+                && Some(process.parent) != supervisor
+                && !self.pids.contains(&process.parent);
+            sweep.processes.push(reading);
+            if is_searching && !process.has_ended {
+                let children = match &everyone {
+                    Some(all) => {
+                        all.iter().filter(|(_, p)| *p == process.pid).map(|(c, _)| *c).collect()
+                    }
+                    None => process.children(),
+                };
+                queue.extend(self.adopt(children, &mut pass));
+            }
+            self.processes.push(process);
+        }
+        self.keys = pass.keys;
+        let lives =
+            |pid| self.processes.iter().any(|process| process.pid == pid && !process.has_ended);
+        self.alarms.retain(|&(pid, _)| lives(pid));
+        if let Some(supervision) = self.supervision.as_mut().filter(|s| s.stage == Stage::Ended) {
+            supervision.stage = Stage::Seen;
+            supervision.answer(&Answer::Seen);
+        }
+        sweep
+    }
+
+    fn stage(&self) -> Option<Stage> {
+        self.supervision.as_ref().map(|supervision| supervision.stage)
+    }
+
+    /// Those of `pids` that are new to the job.
+    fn adopt(&mut self, mut pids: Vec<u32>, pass: &mut Pass) -> Vec<Process> {
+        pids.retain(|pid| !self.spare.contains(pid) && self.pids.insert(*pid));
+        self.was_steady &= pids.is_empty();
+        pids.into_iter().map(|pid| Process::new(pid, pass.new_key(), "")).collect()
+    }
+
+    fn take_in_reaped(&mut self, sweep: &mut Sweep) {
+        let Some(supervision) = &mut self.supervision else { return };
+        sweep.reaped = supervision.reaped.into();
+        let last_words = supervision.last_words.take().map(Counts::from);
+        // If the command reaped no child, the I/O that only its reaping shows is all its own.
+        let command = self.processes.iter().find(|process| process.pid == supervision.command);
+        let command = command.filter(|command| command.has_ended && command.is_childless);
+        let mut reading = command.map(|command| ProcessReading::new(command.key, command.resource));
+        for counter in [Counter::IoOps, Counter::IoBytes] {
+            sweep.reaped_unreadable[counter] = supervision.reaped.io_missing;
+            if let Some((reading, counts)) = reading.as_mut().zip(last_words) {
+                reading.own[counter] = Some(counts[counter]);
+            }
+        }
+        sweep.processes.extend(reading.filter(|_| last_words.is_some()));
+    }
+}
+
+/// Whether process `pid` has a thread `tid`.
+pub(crate) fn task_exists(pid: u32, tid: u32) -> bool {
+    Path::new(&format!("/proc/{pid}/task/{tid}")).exists()
+}

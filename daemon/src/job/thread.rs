@@ -1,0 +1,83 @@
+//! One thread of the job, and how it is read.
+
+use paradyn_launch::family;
+use paradyn_model::{Nanos, ResourceId};
+use procfs_core::process::{Io, Schedstat, Stat};
+use rustix::time::{ClockId, clock_gettime};
+
+use super::files::{File, Files, Unread, from_ticks};
+use crate::accounts::sweep::TaskKey;
+use crate::accounts::{Counter, Figures, PerCounter};
+use crate::clock;
+
+/// A thread of the job.
+#[derive(Debug)]
+pub struct Thread {
+    /// Its id.
+    pub tid: u32,
+    /// Its resource. An exec gives it a new one.
+    pub resource: ResourceId,
+    pub(super) key: TaskKey,
+    pub(super) files: Files,
+    /// Only a first thread is kept after its end, as the kernel keeps it.
+    pub(super) has_ended: bool,
+    /// On `CLOCK_BOOTTIME`.
+    born: Option<Nanos>,
+}
+
+impl Thread {
+    pub(super) fn new(pid: u32, tid: u32, key: TaskKey, resource: ResourceId) -> Self {
+        let files = Files::in_folder(format!("/proc/{pid}/task/{tid}"));
+        Self { tid, resource, key, files, has_ended: false, born: None }
+    }
+
+    /// Reads the `wanted` counters into `figures`, as far as it can.
+    pub(super) fn read(
+        &mut self,
+        wanted: &PerCounter<bool>,
+        figures: &mut Figures,
+    ) -> Result<(), Unread> {
+        use Counter::*;
+        if wanted[Cpu] || wanted[RunqueueWait] {
+            let schedstat: Schedstat = self.files.parse(File::Schedstat)?;
+            figures[Cpu] = Some(schedstat.sum_exec_runtime);
+            figures[RunqueueWait] = Some(schedstat.run_delay);
+        }
+        if wanted[CpuSystem] || wanted[PageFaults] || (wanted[ExecTime] && self.born.is_none()) {
+            let stat: Stat = self.files.parse(File::Stat)?;
+            figures[CpuSystem] = Some(from_ticks(stat.stime).0);
+            figures[PageFaults] = Some(stat.minflt + stat.majflt);
+            self.born = Some(from_ticks(stat.starttime));
+        }
+        if wanted[ExecTime] && !self.has_ended {
+            let now = clock::nanos(clock_gettime(ClockId::Boottime));
+            figures[ExecTime] = self.born.map(|born| (now - born).0);
+        }
+        if wanted[ContextSwitches] {
+            figures[ContextSwitches] = context_switches(&self.files.read(File::Status)?);
+        }
+        if wanted[IoOps] || wanted[IoBytes] {
+            set_io(figures, &self.files.parse(File::Io)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn children(&mut self) -> Vec<u32> {
+        family::parse_ids(&self.files.read(File::Children).unwrap_or_default())
+    }
+}
+
+pub(super) fn set_io(figures: &mut Figures, io: &Io) {
+    figures[Counter::IoOps] = Some(io.syscr + io.syscw);
+    figures[Counter::IoBytes] = Some(io.rchar + io.wchar);
+}
+
+/// Parsing all the lines of `status` would cost more than everything else in a tick.
+fn context_switches(status: &[u8]) -> Option<u64> {
+    let count = |label: &[u8]| -> Option<u64> {
+        let value =
+            status.rsplit(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(label))?;
+        str::from_utf8(value).ok()?.trim().parse().ok()
+    };
+    Some(count(b"voluntary_ctxt_switches:")? + count(b"nonvoluntary_ctxt_switches:")?)
+}

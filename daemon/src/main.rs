@@ -1,0 +1,108 @@
+//! The command line of `paradynd`.
+
+use std::ffi::OsString;
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+
+use anyhow::Context as _;
+use clap::{Parser, Subcommand};
+use paradyn_api::locate;
+use paradyn_launch::LaunchError;
+use paradynd::context::Context;
+use paradynd::engine::Engine;
+use paradynd::job::Job;
+use paradynd::link::{Link, Persistence};
+use paradynd::sources;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// Measures processes on this node for a paradyn-fe front end.
+///
+/// Set PARADYN_LOG to warn, info or debug to see what it does.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+struct Arguments {
+    /// The front end to report to. The daemon waits for it, and dials again if it goes
+    #[arg(long, value_name = "NAME|SOCKET")]
+    connect: Option<String>,
+    /// Measure this process and its descendants, and leave when they have ended
+    #[arg(long = "pid", value_name = "PID")]
+    pids: Vec<u32>,
+    /// Leave when the front end goes, or is not there
+    #[arg(long)]
+    once: bool,
+    /// Print as JSON what this machine can measure, and the fix for what it cannot
+    #[arg(long, exclusive = true)]
+    probe: bool,
+    /// Leave out this process and its descendants
+    #[arg(long, hide = true)]
+    spare: Vec<u32>,
+    /// Take the job from the supervisor on stdin
+    #[arg(long, hide = true, conflicts_with = "pids")]
+    supervised: bool,
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Run a command under a daemon of its own, which joins a running front end
+    Exec {
+        /// The front end to report to, if you have several
+        #[arg(long, value_name = "NAME|SOCKET", env = "PARADYN_CONNECT")]
+        connect: Option<String>,
+        /// The program and its arguments
+        #[arg(required = true, trailing_var_arg = true)]
+        command: Vec<OsString>,
+    },
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let outcome = match &arguments.action {
+        Some(Action::Exec { connect, command }) => exec(connect.as_deref(), command),
+        None if arguments.probe => probe(),
+        None => measure(arguments),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    say(&format!("{error:#}"));
+    ExitCode::from(error.downcast_ref().map_or(1, LaunchError::exit_code) as u8)
+}
+
+/// Unlike `eprintln!`, survives a stderr that has been closed.
+fn say(message: &str) {
+    rustix::io::write(std::io::stderr(), format!("paradynd: {message}\n").as_bytes()).ok();
+}
+
+fn exec(front_end: Option<&str>, command: &[OsString]) -> anyhow::Result<()> {
+    paradyn_launch::check_program(&command[0])?;
+    let socket = locate::find(front_end)?;
+    paradyn_launch::supervise(command, &socket, None, &say)?.imitate()
+}
+
+fn probe() -> anyhow::Result<()> {
+    let checks: Vec<_> = sources::all().iter().flat_map(|source| source.probe()).collect();
+    let text = serde_json::to_string_pretty(&checks)? + "\n";
+    std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes()).context("cannot print")
+}
+
+fn measure(arguments: Arguments) -> anyhow::Result<()> {
+    if let Ok(level) = std::env::var("PARADYN_LOG").unwrap_or_default().parse::<tracing::Level>() {
+        tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
+    }
+    let most = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }).ok();
+    paradyn_launch::check_pids(&arguments.pids)?;
+
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let sources = sources::all();
+    let persistence = if arguments.once { Persistence::Once } else { Persistence::Redial };
+    let link = Link::open(arguments.connect, persistence, &host, sources::metrics(&sources))
+        .context("cannot start the link to the front end")?;
+    let job = if arguments.supervised {
+        Job::supervised(std::io::stdin().as_fd().try_clone_to_owned()?.into())
+            .context("the supervisor went away before it started the program")?
+    } else {
+        Job::attached(&arguments.pids, &arguments.spare)
+    };
+    Engine::new(Context::new(&host, job), sources, link).run()
+}

@@ -1,0 +1,138 @@
+//! What waits to be sent. While the front end takes nothing, it loses resolution and does not grow.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use paradyn_model::batch::{Batch, CollectionId, Readings, Refusal, Rows, SourceStatus, Started};
+use paradyn_model::{Interval, ResourceId};
+
+use crate::registry::Registry;
+use crate::source::Value;
+
+/// A collection's waiting readings are halved when they are more than this, or hold more rows.
+const MOST_READINGS: usize = 256;
+const MOST_ROWS: usize = 200_000;
+/// A batch is closed at about this many bytes, well under gRPC's limit of 4 MiB.
+const BATCH_BYTES: usize = 1 << 20;
+/// The most that a value, a row or a resource takes on the wire, besides a name.
+const ITEM_BYTES: usize = 24;
+
+/// How two readings become one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Counter,
+    Gauge,
+}
+
+/// One reading of one collection.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    /// From the reading before to this one, on the front end's clock.
+    pub span: Interval,
+    pub processes: u32,
+    pub value: Value,
+    pub is_breakdown: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Outbox {
+    pub started: Vec<Started>,
+    pub refused: Vec<Refusal>,
+    pub ended: Vec<CollectionId>,
+    pub sources: Vec<SourceStatus>,
+    /// Whether the batch that empties it is the daemon's last.
+    pub is_closing: bool,
+    readings: BTreeMap<CollectionId, VecDeque<Entry>>,
+    sequence: u64,
+}
+
+impl Outbox {
+    pub fn push(&mut self, id: CollectionId, kind: Kind, entry: Entry) {
+        let waiting = self.readings.entry(id).or_default();
+        waiting.push_back(entry);
+        let rows: usize = waiting.iter().map(|entry| entry.value.rows.len()).sum();
+        if waiting.len() > MOST_READINGS || rows > MOST_ROWS {
+            halve(waiting, kind);
+        }
+    }
+
+    /// The next batch, and whether more is waiting than fitted in it.
+    pub fn pack(&mut self, registry: &mut Registry) -> (Batch, bool) {
+        self.sequence += 1;
+        let mut batch = Batch { sequence: self.sequence, ..Batch::default() };
+        let mut bytes = 0;
+        while let Some(resource) = registry.next_new() {
+            bytes += ITEM_BYTES + resource.name.len();
+            batch.resources.push(resource);
+            if bytes >= BATCH_BYTES {
+                return (batch, true);
+            }
+        }
+        batch.retired = registry.take_retired();
+        batch.started = std::mem::take(&mut self.started);
+        // A refusal is applied ahead of its batch's readings, and would cut them off.
+        let (later, now) = (std::mem::take(&mut self.refused).into_iter())
+            .partition(|refusal| self.readings.contains_key(&refusal.id));
+        (self.refused, batch.refused) = (later, now);
+        while let Some(time) = self.readings.values().map(|waiting| waiting[0].span.end).min() {
+            let mut readings = Readings { time, ..Readings::default() };
+            self.readings.retain(|&id, waiting| {
+                let is_next = |entry: &mut Entry| entry.span.end == time && bytes < BATCH_BYTES;
+                if let Some(entry) = waiting.pop_front_if(is_next) {
+                    bytes += ITEM_BYTES * (1 + entry.value.rows.len());
+                    add(&mut readings, id, entry);
+                }
+                !waiting.is_empty()
+            });
+            batch.readings.push(readings);
+            if bytes >= BATCH_BYTES {
+                return (batch, true);
+            }
+        }
+        batch.ended = std::mem::take(&mut self.ended);
+        batch.sources = std::mem::take(&mut self.sources);
+        let has_more = !self.refused.is_empty();
+        batch.last = self.is_closing && !has_more;
+        (batch, has_more)
+    }
+}
+
+fn add(readings: &mut Readings, id: CollectionId, entry: Entry) {
+    readings.processes = entry.processes;
+    readings.ids.push(id);
+    readings.values.push(entry.value.whole);
+    if entry.is_breakdown {
+        let (resources, values) = entry.value.rows.into_iter().unzip();
+        readings.rows.push(Rows { id, resources, values });
+    }
+}
+
+/// Joins readings in pairs. The newest that has a number is kept, since it holds the total.
+fn halve(waiting: &mut VecDeque<Entry>, kind: Kind) {
+    let newest_number = waiting.iter().rposition(|entry| !entry.value.whole.is_nan());
+    let mut entries = std::mem::take(waiting).into_iter().enumerate();
+    while let Some((index, first)) = entries.next() {
+        let second = if Some(index) == newest_number { None } else { entries.next() };
+        waiting.push_back(match second {
+            Some((_, second)) => join(first, second, kind),
+            None => first,
+        });
+    }
+}
+
+fn join(first: Entry, second: Entry, kind: Kind) -> Entry {
+    let span = Interval::new(first.span.start, second.span.end);
+    let weight = first.span.share_of(span);
+    let both = |first: f64, second: f64| match kind {
+        Kind::Counter => second,
+        Kind::Gauge => first * weight + second * (1.0 - weight),
+    };
+    let mut rows: BTreeMap<ResourceId, f64> = first.value.rows.into_iter().collect();
+    for (row, value) in second.value.rows {
+        rows.entry(row).and_modify(|first| *first = both(*first, value)).or_insert(value);
+    }
+    let whole = both(first.value.whole, second.value.whole);
+    Entry { span, value: Value { whole, rows: rows.into_iter().collect() }, ..second }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,20 @@
+//! The sources. A new one is a module here and a line in [`all`].
+
+mod own;
+mod process;
+
+use paradyn_model::{Catalog, Metric};
+
+use crate::source::Source;
+
+/// Every source, idle. A collection goes to the first that takes it.
+pub fn all() -> Vec<Box<dyn Source>> {
+    vec![Box::new(process::ProcessAccounting::default()), Box::new(own::OwnCost::default())]
+}
+
+/// The metrics that `sources` serve.
+pub fn metrics(sources: &[Box<dyn Source>]) -> Vec<Metric> {
+    let served: Vec<_> = sources.iter().flat_map(|source| source.metrics()).collect();
+    let catalog = Catalog::standard();
+    catalog.iter().filter(|metric| served.contains(&metric.name.as_str())).cloned().collect()
+}
