@@ -73,6 +73,22 @@ pub struct Point {
     pub state: PointState,
 }
 
+impl Point {
+    /// Two buckets as one.
+    pub fn merge(self, other: Self) -> Self {
+        let measured = self.measured + other.measured;
+        let sum = self.value * self.measured.secs() + other.value * other.measured.secs();
+        let (min, max) = (self.min.min(other.min), self.max.max(other.max));
+        Self {
+            value: sum / measured.secs(),
+            min,
+            max,
+            measured,
+            state: self.state.max(other.state),
+        }
+    }
+}
+
 /// Whether a bucket can still change, from the most settled to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PointState {

@@ -1,0 +1,286 @@
+//! The command line. Doc comments here are the text of `--help`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clap::builder::FalseyValueParser;
+use clap::{Args, Parser, Subcommand};
+use paradyn_model::{Pair, Tree};
+
+/// Measures an unmodified program while it runs, and shows where its time goes.
+#[derive(Debug, Parser)]
+#[command(name = "paradyn-fe", version, after_help = EXAMPLES)]
+pub enum Command {
+    /// Run a command and measure it
+    Run(Run),
+    /// Measure processes that are already running
+    Attach(Attach),
+    /// Start a front end that daemons join and leave
+    Serve(Measuring),
+    /// Stop measuring and close the archive; the program goes on
+    Stop(Changing),
+    /// Start collecting a metric on a part of the program
+    Enable(Enable),
+    /// Stop collecting a pair, and keep its data
+    Disable(Disable),
+    /// Start or list phases
+    #[command(subcommand)]
+    Phase(Phase),
+    /// List the metrics
+    Metrics(Metrics),
+    /// List the parts of the program that a focus can name
+    Resources(Resources),
+    /// Show the run, its daemons and what is being collected
+    Status(Reading),
+    /// List, show or set tunables
+    Tunable(Tunable),
+    /// Plot a metric over time, or split it into a table
+    Show(Show),
+    /// Summarise the run: totals and hottest functions
+    Report(Report),
+    /// Copy what has been measured so far into a new archive
+    Save(Save),
+    /// Check what this machine can measure, and how to fix what it cannot
+    Doctor(Format),
+    /// The front end of a `run`, which talks to it over stdin and stdout
+    #[command(hide = true)]
+    FrontEnd,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  paradyn-fe run -- ./app input.dat
+  paradyn-fe show cpu --by Code                 (in a second terminal)
+  paradyn-fe enable cpu '/Code/*/solve'
+  paradyn-fe show cpu '/Code/*/solve' --follow
+  paradyn-fe report --from app-1.paradyn";
+
+/// What to measure, and where to save it.
+#[derive(Debug, Args)]
+pub struct Measuring {
+    /// Collect this pair from the start; `METRIC by TREE[@FOCUS]` is a breakdown
+    #[arg(short, long, value_name = "METRIC[@FOCUS]", env = "PARADYN_ENABLE")]
+    pub enable: Vec<String>,
+    /// The archive [default: NAME-1.paradyn, or the next free number]
+    #[arg(short, long, value_name = "FILE", env = "PARADYN_OUTPUT")]
+    pub output: Option<PathBuf>,
+    /// Replace FILE if it exists
+    #[arg(long)]
+    pub force: bool,
+    /// The name that --connect takes [default: the program's]
+    #[arg(long, env = "PARADYN_NAME")]
+    pub name: Option<String>,
+    /// Collect only what -e names or a client enables
+    #[arg(long, env = "PARADYN_NO_CONSULT", value_parser = FalseyValueParser::new())]
+    pub no_consult: bool,
+    /// Set a tunable from the start
+    #[arg(long, value_name = "NAME=VALUE", env = "PARADYN_TUNABLE", value_delimiter = ',')]
+    pub tunable: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub measuring: Measuring,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Debug, Args)]
+pub struct Attach {
+    /// The processes; their descendants are measured too
+    #[arg(required = true, value_name = "PID")]
+    pub pids: Vec<u32>,
+    /// Stop after this long, such as 30, 90s or 5m [default: at their end, or at Ctrl-C]
+    #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
+    pub duration: Option<Duration>,
+    #[command(flatten)]
+    pub measuring: Measuring,
+}
+
+fn duration(text: &str) -> Result<Duration> {
+    match text.trim().parse() {
+        Ok(seconds) => Ok(Duration::try_from_secs_f64(seconds)?),
+        Err(_) => Ok(humantime::parse_duration(text)?),
+    }
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// The options of a command that changes a live run.
+#[derive(Debug, Args)]
+pub struct Changing {
+    /// The front end, by name or socket [default: your only one]
+    #[arg(long, value_name = "NAME|ADDRESS", env = "PARADYN_CONNECT")]
+    pub connect: Option<String>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+/// The options of a command that reads a run, live or saved.
+#[derive(Debug, Args)]
+pub struct Reading {
+    /// Read this archive instead of a live run
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+    #[command(flatten)]
+    pub live: Changing,
+}
+
+#[derive(Debug, Args)]
+pub struct PairArgs {
+    /// The metric; `paradyn-fe metrics` lists them
+    metric: String,
+    /// Paths joined by commas, such as '/Code/*/solve' [default: the whole program]
+    focus: Option<String>,
+    /// Split by the resources of this tree: Code, Machine or Calls
+    #[arg(long, value_name = "TREE")]
+    by: Option<String>,
+}
+
+impl PairArgs {
+    /// The pair. METRIC may also be written as for `-e`.
+    pub fn pair(&self) -> Result<Pair> {
+        let mut pair: Pair = self.metric.parse()?;
+        if let Some(focus) = &self.focus {
+            if !pair.focus.is_whole() {
+                bail!("`{}` already has a focus: join paths with a comma", self.metric);
+            }
+            pair.focus = focus.parse()?;
+        }
+        let by = self.by.as_deref().map(str::parse::<Tree>).transpose()?.or(pair.by);
+        Ok(pair.by(by))
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct Enable {
+    #[command(flatten)]
+    pub pair: PairArgs,
+    /// `current` keeps a histogram of this phase as well as the global one
+    #[arg(long, value_name = "global|current", default_value = "current")]
+    pub phase: String,
+    /// Free the data when the pair is disabled, and each phase's when it ends
+    #[arg(long)]
+    pub no_persistent_data: bool,
+    /// Keep the data of a disabled pair only until the phase ends
+    #[arg(long)]
+    pub phase_persistent_data: bool,
+    /// Do not go on into later phases
+    #[arg(long)]
+    pub no_persistent_collection: bool,
+    #[command(flatten)]
+    pub target: Changing,
+}
+
+#[derive(Debug, Args)]
+pub struct Disable {
+    #[command(flatten)]
+    pub pair: PairArgs,
+    /// End only this subscription [default: both]
+    #[arg(long, value_name = "global|current")]
+    pub phase: Option<String>,
+    /// Free the data too, and take it out of the archive
+    #[arg(long)]
+    pub discard: bool,
+    #[command(flatten)]
+    pub target: Changing,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Phase {
+    /// End the current phase and start the next, now
+    Start {
+        /// What to call it
+        name: String,
+        #[command(flatten)]
+        target: Changing,
+    },
+    /// List the phases
+    List(Reading),
+}
+
+#[derive(Debug, Args)]
+pub struct Metrics {
+    /// Also list the metrics of the tool itself
+    #[arg(long, visible_alias = "all")]
+    pub developer: bool,
+    #[command(flatten)]
+    pub source: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Resources {
+    /// List only what matches this path, and what lies below it
+    pub path: Option<String>,
+    /// How many levels to go down
+    #[arg(long, default_value_t = 3)]
+    pub depth: u32,
+    /// The most resources to list; 0 for all [default: 500, or all with --json]
+    #[arg(long)]
+    pub limit: Option<u32>,
+    #[command(flatten)]
+    pub source: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Tunable {
+    /// The tunable [default: all]
+    pub name: Option<String>,
+    /// Its new value
+    #[arg(conflicts_with = "from", allow_negative_numbers = true)]
+    pub value: Option<f64>,
+    /// Also list the tunables for work on the tool itself
+    #[arg(long, visible_alias = "all")]
+    pub developer: bool,
+    #[command(flatten)]
+    pub source: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Show {
+    #[command(flatten)]
+    pub pair: PairArgs,
+    /// `global`, `current`, or a phase's name or number
+    #[arg(long, value_name = "NAME", default_value = "global")]
+    pub phase: String,
+    /// With --by, the level of the rows: 1 is binaries or hosts, 3 lines or threads
+    #[arg(long)]
+    pub depth: Option<usize>,
+    /// With --by, the most rows to show; 0 for all [default: 20, or all with --json]
+    #[arg(long)]
+    pub limit: Option<usize>,
+    /// Keep showing it as data comes, until its collection, phase or run ends
+    #[arg(short, long)]
+    pub follow: bool,
+    #[command(flatten)]
+    pub source: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Report {
+    /// `global`, `current`, or a phase's name or number
+    #[arg(long, value_name = "NAME", default_value = "global")]
+    pub phase: String,
+    #[command(flatten)]
+    pub source: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Save {
+    /// The new archive
+    pub file: PathBuf,
+    /// Replace FILE if it exists
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub source: Reading,
+}

@@ -1,0 +1,133 @@
+//! `run`, and the front end that it starts.
+//!
+//! The two are separate processes, so that the front end's death changes nothing for the job. They
+//! talk in lines of JSON: a [`Plan`] and later the exit status go down, a [`Ready`] and later a
+//! [`Saved`] come up.
+
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdin, ChildStdout, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{block_on, report};
+use crate::cli::Run;
+use crate::plan::Plan;
+use crate::server::{FrontEnd, Saved};
+use crate::view::say;
+
+/// How long `run` waits for the archive to be closed. The front end goes on trying after that.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(20);
+
+/// A front end that daemons can join.
+#[derive(Serialize, Deserialize)]
+struct Ready {
+    name: String,
+    socket: OsString,
+    archive: OsString,
+}
+
+type Outcome<T> = std::result::Result<T, String>;
+
+pub fn run(Run { measuring, command }: Run) -> Result<()> {
+    let plan = Plan::new(measuring, command[0].as_ref(), &command)?;
+    paradyn_launch::check_program(&command[0])?;
+    paradyn_launch::find_daemon()?;
+    let (front_end, ready) = Remote::start(&plan)?;
+    say(&format!("measuring `{}` into {}", ready.name, ready.archive.display()));
+
+    let pid = front_end.process.id();
+    let exit = paradyn_launch::supervise(&command, ready.socket.as_ref(), Some(pid), &say);
+    let saved = front_end.finish(exit.as_ref().ok().map(|exit| exit.code()));
+    // A program that never started leaves nothing worth keeping.
+    let exit = exit.inspect_err(|_| drop(std::fs::remove_file(&ready.archive)))?;
+
+    let saved = saved.unwrap_or_else(|error| {
+        say(&format!("{error:#}"));
+        Saved { archive: ready.archive, diverted: None }
+    });
+    if let Err(error) = block_on(report::last_words(&saved)) {
+        say(&format!("{error:#}"));
+    }
+    exit.imitate()
+}
+
+/// The front end, as `run` sees it.
+struct Remote {
+    process: Child,
+    down: ChildStdin,
+    up: BufReader<ChildStdout>,
+}
+
+impl Remote {
+    fn start(plan: &Plan) -> Result<(Self, Ready)> {
+        let mut command = paradyn_launch::detached(&std::env::current_exe()?);
+        command.arg("front-end").stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut process =
+            command.stderr(Stdio::inherit()).spawn().context("cannot start the front end")?;
+        let (down, up) = process.stdin.take().zip(process.stdout.take()).context("no pipes")?;
+        let mut remote = Self { process, down, up: BufReader::new(up) };
+        send(&mut remote.down, plan).map_err(|_| anyhow!("the front end died as it started"))?;
+        let ready: Outcome<Ready> =
+            receive(&mut remote.up).context("the front end died as it started")?;
+        Ok((remote, ready.map_err(anyhow::Error::msg)?))
+    }
+
+    /// Tells the front end that the command has ended, and waits until the archive is closed.
+    fn finish(mut self, exit_status: Option<i32>) -> Result<Saved> {
+        // It may have been stopped, and then its answer is already in the pipe.
+        send(&mut self.down, &exit_status).ok();
+        let (answer, answered) = mpsc::channel();
+        std::thread::spawn(move || {
+            let saved: Option<Outcome<Saved>> = receive(&mut self.up);
+            self.process.wait().ok();
+            answer.send(saved).ok();
+        });
+        let saved =
+            answered.recv_timeout(CLOSE_PATIENCE).ok().context("the front end does not answer")?;
+        saved.context("the front end died during the run")?.map_err(anyhow::Error::msg)
+    }
+}
+
+/// The other side: the process that `run` starts.
+pub async fn front_end() -> Result<()> {
+    let plan: Plan = receive(&mut std::io::stdin().lock()).context("`run` starts this command")?;
+    let front_end = match FrontEnd::start(&plan) {
+        Ok(front_end) => front_end,
+        Err(error) => return tell_run(Err::<Ready, _>(error)),
+    };
+    let path = |path: &Path| path.as_os_str().to_owned();
+    let (socket, archive) = (path(front_end.socket()), path(front_end.archive()));
+    tell_run(Ok(Ready { name: front_end.name().to_owned(), socket, archive })).ok();
+
+    let daemons_gone = front_end.daemons_gone();
+    let end = async {
+        let word =
+            tokio::task::spawn_blocking(|| receive::<Option<i32>>(&mut std::io::stdin().lock()));
+        let exit_status = word.await.ok().flatten();
+        // If `run` was killed, the job goes on, and so does its measuring.
+        if exit_status.is_none() {
+            daemons_gone.await;
+        }
+        exit_status.flatten()
+    };
+    tell_run(front_end.serve_until(end).await)
+}
+
+fn tell_run<T: Serialize>(outcome: Result<T>) -> Result<()> {
+    send(&mut std::io::stdout(), &outcome.map_err(|error| format!("{error:#}")))
+}
+
+fn send(pipe: &mut impl Write, message: &impl Serialize) -> Result<()> {
+    Ok(pipe.write_all((serde_json::to_string(message)? + "\n").as_bytes())?)
+}
+
+/// The next message; `None` if the other side has gone.
+fn receive<T: DeserializeOwned>(pipe: &mut impl BufRead) -> Option<T> {
+    serde_json::from_str(&pipe.lines().next()?.ok()?).ok()
+}

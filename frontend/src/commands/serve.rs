@@ -1,0 +1,23 @@
+//! `serve`.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::report;
+use crate::cli::Measuring;
+use crate::plan::Plan;
+use crate::server::FrontEnd;
+use crate::view::{quoted, say};
+
+pub async fn serve(options: Measuring) -> Result<()> {
+    let front_end = FrontEnd::start(&Plan::new(options, Path::new("serve"), &[])?)?;
+    say(&format!(
+        "serving at {} into {}. Join with `paradynd exec --connect {} -- COMMAND`; Ctrl-C or \
+         `paradyn-fe stop` ends it",
+        front_end.socket().display(),
+        front_end.archive().display(),
+        quoted(front_end.name()),
+    ));
+    report::last_words(&front_end.serve_until(std::future::pending()).await?).await
+}

@@ -1,0 +1,79 @@
+//! `status`.
+
+use anyhow::Result;
+use paradyn_model::status::{DaemonState, DaemonStatus, InstanceStatus, Status};
+use paradyn_model::{Nanos, Phase};
+
+use crate::cli::Reading;
+use crate::view::table::Table;
+use crate::view::{self, json, seconds};
+
+pub async fn status(source: Reading) -> Result<()> {
+    let client = source.open().await?;
+    let (status, phases) = tokio::try_join!(client.status(), client.phases())?;
+    let current = &phases[phases.len() - 1];
+    source.live.format.print(json::status(&status, current), || {
+        let sections =
+            [heading(&status, current), daemons(&status.daemons), instances(&status.instances)];
+        sections.join("\n")
+    })
+}
+
+fn heading(Status { run, .. }: &Status, current: &Phase) -> String {
+    let state = match current.end {
+        None => format!("running, in phase `{}`, front end pid {}", current.name, run.pid),
+        Some(_) if run.complete => "complete".to_owned(),
+        Some(_) => "incomplete".to_owned(),
+    };
+    let command = Vec::from_iter(run.command.iter().map(|word| view::quoted(word))).join(" ");
+    let lines = [
+        Some(format!("{}: {}, {state}", run.name, seconds(run.elapsed))),
+        (!command.is_empty()).then(|| format!("Command: {command}")),
+        Some(format!("Archive: {}", run.archive)),
+        run.archive_error.as_ref().map(|error| format!("The archive is behind: {error}")),
+    ];
+    view::lines(lines.into_iter().flatten())
+}
+
+fn daemons(daemons: &[DaemonStatus]) -> String {
+    if daemons.is_empty() {
+        return "No daemon has joined.\n".to_owned();
+    }
+    let mut table = Table::new(&["daemon", ">pid", "state", ">batches", "sources"]);
+    let mut details = Vec::new();
+    for daemon in daemons {
+        let state = match daemon.state {
+            DaemonState::Connected => daemon.state.to_string(),
+            gone => format!("{gone} at {}", seconds(daemon.last_heard)),
+        };
+        let sources =
+            Vec::from_iter(daemon.sources.iter().map(|s| format!("{} {}", s.name, s.state)));
+        table.row(&[&daemon.host, &daemon.pid, &state, &daemon.batches, &sources.join(", ")]);
+        let troubled = daemon.sources.iter().filter(|source| !source.detail.is_empty());
+        details.extend(troubled.map(|s| format!("{} on {}: {}", s.name, daemon.host, s.detail)));
+    }
+    table.render() + &view::lines(details)
+}
+
+fn instances(instances: &[InstanceStatus]) -> String {
+    if instances.is_empty() {
+        return "Nothing is enabled.\n".to_owned();
+    }
+    let mut table = Table::new(&["state", ">users", ">enabled for", "persistent", "pair"]);
+    for instance in instances {
+        let state = match (&instance.unavailable, instance.collecting) {
+            (Some(_), _) => "unavailable",
+            (None, true) => "collecting",
+            (None, false) => "kept",
+        };
+        let flags = [
+            instance.flags.persistent_data.then_some("data"),
+            instance.flags.phase_persistent_data.then_some("phase data"),
+            instance.flags.persistent_collection.then_some("collection"),
+        ];
+        let flags = Vec::from_iter(flags.into_iter().flatten()).join(", ");
+        let enabled = instance.enabled.iter().fold(Nanos::ZERO, |sum, span| sum + span.length());
+        table.row(&[&state, &instance.users, &seconds(enabled), &flags, &instance.pair]);
+    }
+    table.render()
+}

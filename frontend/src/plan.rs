@@ -1,0 +1,104 @@
+//! What a front end is to do, checked before anything is started or any file is touched.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use paradyn_api::locate::MAX_NAME;
+use paradyn_model::{Catalog, Pair, Tunables};
+use serde::{Deserialize, Serialize};
+
+use crate::cli::Measuring;
+
+/// What is kept unless `--no-consult` is given.
+const DEFAULT_PAIRS: &[&str] = &[
+    "cpu",
+    "cpu_system",
+    "exec_time",
+    "runqueue_wait",
+    "rss",
+    "page_faults",
+    "context_switches",
+    "active_processes",
+    "active_threads",
+    "io_wait",
+    "io_ops",
+    "io_bytes",
+    "cpu by Machine",
+    "cpu by Code",
+    "cpu by Calls",
+    "cpu_inclusive by Code",
+    "io_wait by Code",
+];
+
+/// The settings of one front end. `run` hands them to its front end as JSON.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub name: Name,
+    pub command: Vec<String>,
+    pub output: Option<OsString>,
+    pub force: bool,
+    asked: Vec<String>,
+    with_defaults: bool,
+    tunables: Vec<String>,
+}
+
+/// What a front end is to be called.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Name {
+    /// Exactly this.
+    Chosen(String),
+    /// This, with a number if it is taken.
+    After(String),
+}
+
+impl Plan {
+    /// The plan for measuring `program`, or the first mistake in `options`.
+    pub fn new(options: Measuring, program: &Path, command: &[OsString]) -> Result<Self> {
+        let chosen = options.name.map(|name| Name::Chosen(name.trim().to_owned()));
+        let plan = Self {
+            name: chosen.unwrap_or_else(|| Name::After(plain_name(program))),
+            command: command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+            output: options.output.map(Into::into),
+            force: options.force,
+            asked: options.enable,
+            with_defaults: !options.no_consult,
+            tunables: options.tunable,
+        };
+        plan.asked()?;
+        plan.tunables()?;
+        Ok(plan)
+    }
+
+    /// The pairs that `-e` names.
+    pub fn asked(&self) -> Result<Vec<Pair>> {
+        let catalog = Catalog::standard();
+        self.asked.iter().map(|text| Ok(catalog.check(&text.parse()?)?.1)).collect()
+    }
+
+    /// The pairs that are kept without being asked for.
+    pub fn defaults(&self) -> Result<Vec<Pair>> {
+        DEFAULT_PAIRS.iter().filter(|_| self.with_defaults).map(|text| Ok(text.parse()?)).collect()
+    }
+
+    pub fn tunables(&self) -> Result<Tunables> {
+        let mut tunables = Tunables::default();
+        for setting in &self.tunables {
+            let malformed = || format!("`{setting}` is not NAME=NUMBER, such as sample_rate=499");
+            let (name, value) = setting.split_once('=').with_context(malformed)?;
+            tunables.set(name, value.trim().parse().ok().with_context(malformed)?)?;
+        }
+        Ok(tunables)
+    }
+}
+
+/// The program's file name, made easy to type, with room left for a number.
+fn plain_name(program: &Path) -> String {
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    let plain = |c: char| if c.is_alphanumeric() || "._+-".contains(c) { c } else { '_' };
+    let name: String = name.trim_start_matches(['.', '-']).chars().map(plain).collect();
+    match &name[..name.floor_char_boundary(MAX_NAME - 8)] {
+        "" => "run".to_owned(),
+        name => name.to_owned(),
+    }
+}

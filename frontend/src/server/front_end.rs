@@ -1,0 +1,235 @@
+//! The life of a front end: start, serve, and end in order.
+
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use paradyn_api::locate::{Folder, LocateError};
+use paradyn_api::pb::client_service_server::ClientServiceServer;
+use paradyn_api::pb::daemon_service_server::DaemonServiceServer;
+use paradyn_archive::Existing;
+use paradyn_datamgr::DataManager;
+use paradyn_model::Pair;
+use paradyn_model::status::Run;
+use paradyn_model::user::{Flags, Scope, UserId};
+use paradyn_query::Store;
+use serde::{Deserialize, Serialize};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::task::JoinHandle;
+use tokio::time::{MissedTickBehavior, timeout};
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::UnixListenerStream;
+use tonic::transport::Server;
+
+use super::archiver::Archiver;
+use super::client_service::Served;
+use super::daemon_service::Daemons;
+use super::hub::Hub;
+use crate::plan::{Name, Plan};
+use crate::view::say;
+
+const TICK: Duration = Duration::from_millis(100);
+/// Daemons read on the tick. By this much later their batches are in.
+const TICK_OFFSET: Duration = Duration::from_millis(20);
+/// How long daemons get for their last batches.
+const LEAVE_PATIENCE: Duration = Duration::from_secs(4);
+/// How long clients get for their last answers.
+const CLIENT_PATIENCE: Duration = Duration::from_millis(500);
+/// A breakdown's last reading has every row.
+const MAX_BATCH_BYTES: usize = 256 << 20;
+
+/// A front end that is listening and has an archive.
+pub struct FrontEnd {
+    hub: Arc<Hub>,
+    name: String,
+    socket: Socket,
+    archive: PathBuf,
+    archiver: Archiver,
+    server: JoinHandle<()>,
+    signals: [Signal; 2],
+    /// The pairs of `-e` that no daemon has refused so far.
+    unrefused: Vec<Pair>,
+}
+
+/// Where a run's data is.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Saved {
+    pub archive: std::ffi::OsString,
+    /// Why it is not where it was meant to be.
+    pub diverted: Option<String>,
+}
+
+/// A socket's file, which is removed when this is dropped.
+struct Socket(PathBuf);
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        std::fs::remove_file(&self.0).ok();
+    }
+}
+
+impl FrontEnd {
+    /// Takes a name, makes the archive, enables the plan's pairs and starts to serve.
+    pub fn start(plan: &Plan) -> Result<Self> {
+        let signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+        let (name, listener, socket) = claim(&plan.name)?;
+        let archive = create_archive(plan)?;
+        let prepare = || {
+            let hub = Arc::new(Hub::new(manager(plan, &name, &archive)?));
+            let archiver = Archiver::start(hub.clone(), &std::path::absolute(&archive)?)?;
+            anyhow::Ok((serve(hub.clone(), listener)?, archiver, hub))
+        };
+        let (server, archiver, hub) =
+            prepare().inspect_err(|_| drop(std::fs::remove_file(&archive)))?;
+        let asked = plan.asked()?;
+        let unrefused =
+            hub.with(|run| asked.iter().flat_map(|p| run.catalog().collected_for(p)).collect());
+        Ok(Self { hub, name, socket, archive, archiver, server, signals, unrefused })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn socket(&self) -> &Path {
+        &self.socket.0
+    }
+
+    pub fn archive(&self) -> &Path {
+        &self.archive
+    }
+
+    /// Completes when no daemon is connected.
+    pub fn daemons_gone(&self) -> impl Future<Output = ()> + use<> {
+        let hub = self.hub.clone();
+        async move { hub.daemons_gone().await }
+    }
+
+    /// Serves until `end` gives the command's exit status, if it has one, or until a client or a
+    /// signal says stop. Then takes the daemons' last readings and closes the archive.
+    pub async fn serve_until(mut self, end: impl Future<Output = Option<i32>>) -> Result<Saved> {
+        let mut ticks = tokio::time::interval_at((self.hub.origin() + TICK_OFFSET).into(), TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
+        let [interrupt, terminate] = &mut self.signals;
+        let mut end = std::pin::pin!(end);
+        let exit_status = loop {
+            tokio::select! {
+                status = &mut end => break status,
+                () = self.hub.stop.notified() => break None,
+                _ = interrupt.recv() => break None,
+                _ = terminate.recv() => break None,
+                _ = ticks.tick() => tick(&self.hub, &mut self.unrefused),
+            }
+        };
+        self.close(exit_status).await
+    }
+
+    async fn close(self, exit_status: Option<i32>) -> Result<Saved> {
+        let Self { hub, socket, archive, archiver, server, .. } = self;
+        hub.with(DataManager::dismiss_daemons);
+        timeout(LEAVE_PATIENCE, hub.daemons_gone()).await.ok();
+        hub.with(|manager| {
+            manager.run_mut().exit_status = exit_status;
+            manager.finish();
+        });
+        let written = archiver.close();
+        drop(socket);
+
+        let mut run = hub.with(|manager| manager.status().run);
+        run.archive_error = written.as_ref().err().map(ToString::to_string).or(run.archive_error);
+        hub.links.clear();
+        hub.subscribers.clear();
+        hub.enables.clear();
+        hub.closed.send_replace(Some(run.clone()));
+        timeout(CLIENT_PATIENCE, server).await.ok();
+        written?;
+        let archive = if run.archive_error.is_some() { run.archive.into() } else { archive.into() };
+        Ok(Saved { archive, diverted: run.archive_error })
+    }
+}
+
+/// Ticks, and says at once if something that was asked for cannot be had: the job may run for days.
+fn tick(hub: &Hub, unrefused: &mut Vec<Pair>) {
+    let mut refusals = Vec::new();
+    hub.with(|manager| {
+        manager.tick();
+        unrefused.retain(|pair| {
+            let reason = manager.instance(pair).and_then(|(instance, _)| instance.unavailable);
+            refusals.extend(reason.iter().map(|reason| format!("cannot measure {pair}: {reason}")));
+            reason.is_none()
+        });
+    });
+    refusals.iter().for_each(|refusal| say(refusal));
+}
+
+fn claim(wanted: &Name) -> Result<(String, UnixListener, Socket)> {
+    let folder = Folder::of_user()?;
+    let (Name::Chosen(stem) | Name::After(stem)) = wanted;
+    let (mut name, mut number) = (stem.clone(), 1);
+    loop {
+        match (folder.claim(&name), wanted) {
+            (Err(LocateError::Taken(_)), Name::After(_)) => {
+                number += 1;
+                name = format!("{stem}.{number}");
+            }
+            (claimed, _) => {
+                let (listener, socket) = claimed?;
+                return Ok((name, listener, Socket(socket)));
+            }
+        }
+    }
+}
+
+fn create_archive(plan: &Plan) -> Result<PathBuf> {
+    let (Name::Chosen(name) | Name::After(name)) = &plan.name;
+    let Some(output) = &plan.output else {
+        let made = paradyn_archive::create_numbered(Path::new(""), name);
+        return Ok(made
+            .map_err(|error| anyhow::anyhow!("{error}. Choose a place with -o FILE"))?
+            .1);
+    };
+    let existing = if plan.force { Existing::Replace } else { Existing::Keep };
+    paradyn_archive::create_file(output.as_ref(), existing)?;
+    Ok(output.into())
+}
+
+fn manager(plan: &Plan, name: &str, archive: &Path) -> Result<DataManager> {
+    let run = Run {
+        name: name.to_owned(),
+        command: plan.command.clone(),
+        pid: std::process::id(),
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        started_at: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64(),
+        archive: std::path::absolute(archive)?.display().to_string(),
+        ..Run::default()
+    };
+    let mut manager = DataManager::new(run, plan.tunables()?);
+    for pair in plan.defaults()?.iter().chain(&plan.asked()?) {
+        let flags = Flags::DATA.with(Flags::COLLECTION);
+        manager.enable(UserId::COMMAND_LINE, pair, &Scope::current(), flags)?;
+    }
+    // There is nobody to hear of these yet. Daemons get their orders as they join.
+    manager.take_effects();
+    Ok(manager)
+}
+
+fn serve(hub: Arc<Hub>, listener: UnixListener) -> Result<JoinHandle<()>> {
+    listener.set_nonblocking(true)?;
+    let connections = UnixListenerStream::new(tokio::net::UnixListener::from_std(listener)?);
+    let own = connections.filter(|stream| stream.as_ref().map_or(true, paradyn_api::is_own));
+    let mut closed = hub.closed.subscribe();
+    let daemons = DaemonServiceServer::new(Daemons(hub.clone()));
+    let server = Server::builder()
+        .add_service(daemons.max_decoding_message_size(MAX_BATCH_BYTES))
+        .add_service(ClientServiceServer::new(Served::Live(hub)))
+        .serve_with_incoming_shutdown(own, async move {
+            closed.wait_for(Option::is_some).await.ok();
+        });
+    Ok(tokio::spawn(async {
+        if let Err(error) = server.await {
+            say(&format!("the front end no longer takes connections: {error}"));
+        }
+    }))
+}

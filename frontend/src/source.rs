@@ -1,0 +1,51 @@
+//! Reaching a run. An archive is served in this process, so every command is a client either way.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use paradyn_api::{Client, locate};
+use paradyn_archive::Archive;
+use tokio::net::UnixStream;
+
+use crate::cli::{Changing, Reading};
+use crate::server;
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+impl Changing {
+    /// Connects to the live run.
+    pub async fn open(&self) -> Result<Client> {
+        let socket = locate::find(self.connect.as_deref())?;
+        let connect = async {
+            let client = Client::new(paradyn_api::dial(&socket).await?);
+            client.tunables().await?;
+            Ok(client)
+        };
+        tokio::time::timeout(PATIENCE, connect).await.ok().with_context(|| {
+            format!("the front end at {} does not answer. Is it stopped?", socket.display())
+        })?
+    }
+}
+
+impl Reading {
+    /// Opens the archive, or connects to the live run.
+    pub async fn open(&self) -> Result<Client> {
+        match &self.from {
+            Some(path) => open_archive(path).await,
+            None => self.live.open().await,
+        }
+    }
+
+    pub fn json(&self) -> bool {
+        self.live.format.json
+    }
+}
+
+/// A client of the archive at `path`.
+pub async fn open_archive(path: &Path) -> Result<Client> {
+    let archive = Archive::open(path)?;
+    let (ours, theirs) = UnixStream::pair()?;
+    server::serve_archive(archive, theirs);
+    Ok(Client::new(paradyn_api::channel_over(ours).await?))
+}

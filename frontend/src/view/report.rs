@@ -1,0 +1,146 @@
+//! The summary of a run.
+
+use std::collections::BTreeSet;
+
+use paradyn_model::answer::Answer;
+use paradyn_model::status::{DaemonState, DaemonStatus, Run};
+use paradyn_model::{Nanos, Pair, Path, Phase, PhaseId, Unit};
+
+use super::table::Table;
+use super::{lines, peak, seconds};
+
+/// A pair that missed more of the run than this says how much it saw.
+const NEGLIGIBLE: Nanos = Nanos::from_millis(250);
+
+/// What a report says about one phase, or the whole run.
+pub struct Report {
+    pub run: Run,
+    pub daemons: Vec<DaemonStatus>,
+    pub phase: Phase,
+    /// Whether the run goes on.
+    pub live: bool,
+    /// Every pair that was collected.
+    pub totals: Vec<Answer>,
+    /// The hottest first.
+    pub functions: Vec<Function>,
+    /// What was asked for and could not be had, and why.
+    pub unavailable: Vec<(Pair, String)>,
+}
+
+/// A function and its CPU time in seconds.
+pub struct Function {
+    pub path: Path,
+    pub cpu: f64,
+    /// Of all CPU time.
+    pub share: f64,
+    pub inclusive: Option<f64>,
+}
+
+impl Function {
+    /// Its binary, which `[kernel]` and the like do not have, and its name.
+    pub fn names(&self) -> (Option<String>, String) {
+        let mut names = self.path.segments.iter().rev().map(|segment| segment.text());
+        let name = names.next().unwrap_or_default();
+        (names.next(), name)
+    }
+}
+
+impl Report {
+    pub fn elapsed(&self) -> Nanos {
+        self.phase.end.unwrap_or(self.run.elapsed) - self.phase.start
+    }
+
+    pub fn lost(&self) -> impl Iterator<Item = &DaemonStatus> {
+        self.daemons.iter().filter(|daemon| daemon.state == DaemonState::Lost)
+    }
+
+    pub fn render(&self) -> String {
+        let sections = [self.heading(), self.totals(), self.functions(), self.gaps()];
+        Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n")
+    }
+
+    fn heading(&self) -> String {
+        let Run { name, complete, exit_status, elapsed, .. } = &self.run;
+        let phase = match self.phase.id {
+            PhaseId::GLOBAL => String::new(),
+            _ => format!(", phase `{}`", self.phase.name),
+        };
+        let hosts = BTreeSet::from_iter(self.daemons.iter().map(|daemon| &daemon.host)).len();
+        let nodes = if hosts == 1 { "1 node".to_owned() } else { format!("{hosts} nodes") };
+        let ending = match exit_status {
+            _ if self.live => ", still running".to_owned(),
+            Some(status) if *status != 0 => format!(", exit status {status}"),
+            _ => String::new(),
+        };
+        let mut heading =
+            vec![format!("{name}{phase}: {} elapsed on {nodes}{ending}.", seconds(self.elapsed()))];
+        let lost = |daemon: &DaemonStatus| {
+            let (host, since) = (&daemon.host, seconds(daemon.last_heard));
+            format!("Incomplete: the daemon on {host} was lost at {since}, so totals are too low.")
+        };
+        heading.extend(self.lost().map(lost));
+        if !complete && !self.live && heading.len() == 1 {
+            let until = seconds(*elapsed);
+            heading
+                .push(format!("Incomplete: this was saved at {until}, before the run had ended."));
+        }
+        lines(heading)
+    }
+
+    fn totals(&self) -> String {
+        if self.totals.is_empty() {
+            return if self.unavailable.is_empty() { "Nothing was collected.\n" } else { "" }
+                .into();
+        }
+        let mut table = Table::new(&["metric", ">total", ">mean", ">peak", ""]);
+        for answer in &self.totals {
+            let Answer { pair, metric, series, .. } = answer;
+            let (total, mean, peak) = match series.total {
+                None => ("no data".to_owned(), None, None),
+                Some(total) if metric.is_counter() => {
+                    (metric.unit.amount(total), Some(total / series.measured.secs()), None)
+                }
+                Some(mean) => (String::new(), Some(mean), peak(answer)),
+            };
+            let level = |value: Option<f64>| value.map(|v| metric.level(v)).unwrap_or_default();
+            let missed = series.total.is_some() && self.elapsed() - series.measured > NEGLIGIBLE;
+            let remarks = [
+                (!pair.focus.is_whole()).then(|| pair.focus.to_string()),
+                missed.then(|| format!("(measured for {})", seconds(series.measured))),
+            ];
+            let remarks = Vec::from_iter(remarks.into_iter().flatten()).join(" ");
+            table.row(&[&pair.metric, &total, &level(mean), &level(peak), &remarks]);
+        }
+        let has_times = self.totals.iter().any(|answer| answer.metric.unit == Unit::Seconds);
+        table.render()
+            + if has_times { "Times add up over threads: 1 s/s is one thread.\n" } else { "" }
+    }
+
+    fn functions(&self) -> String {
+        if self.functions.is_empty() {
+            return String::new();
+        }
+        let mut table = Table::new(&[">share", ">cpu", ">inclusive", "hottest functions"]);
+        let time = |seconds| Unit::Seconds.amount(seconds);
+        for function in &self.functions {
+            let name = match function.names() {
+                (Some(binary), name) => format!("{name} ({binary})"),
+                (None, name) => name,
+            };
+            let share = format!("{:.1}%", function.share * 100.0);
+            let inclusive = function.inclusive.map(time).unwrap_or_default();
+            table.row(&[&share, &time(function.cpu), &inclusive, &name]);
+        }
+        table.render()
+    }
+
+    /// What was not measured, with one line for each reason.
+    fn gaps(&self) -> String {
+        let reasons = BTreeSet::from_iter(self.unavailable.iter().map(|(_, reason)| reason));
+        lines(reasons.into_iter().map(|reason| {
+            let alike = self.unavailable.iter().filter(|(_, other)| other == reason);
+            let pairs = Vec::from_iter(alike.map(|(pair, _)| pair.to_string())).join(", ");
+            format!("Not measured: {pairs}: {reason}")
+        }))
+    }
+}
