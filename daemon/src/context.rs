@@ -85,7 +85,7 @@ impl Context {
         if self.accounts.prepare_for(&meter) {
             self.look_steadily();
         }
-        Ok(self.accounts.open(meter))
+        self.accounts.open(meter, &self.registry)
     }
 
     /// Finds the job's tasks, and brings the meters up to date.

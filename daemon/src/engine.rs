@@ -15,9 +15,11 @@ use crate::source::{Source, Turn};
 
 /// How soon to try again when the link had no room for news that should go at once.
 const RETRY: Nanos = Nanos::from_millis(20);
-/// How long a daemon may take to leave, whatever holds it up. The end of a job can take a second to
-/// notice, and no daemon may outlive its job by five.
-const LEAVE_WITHIN: Duration = Duration::from_millis(3500);
+/// How long the front end has to take the last batch.
+const DELIVER_WITHIN: Nanos = Nanos::from_millis(3200);
+/// How long a daemon may take to leave, even if a source hangs. The end of a job can take a second
+/// to notice, and no daemon may outlive its job by five.
+const LEAVE_WITHIN: Duration = Duration::from_millis(3700);
 
 /// Runs the sources for one front end after another.
 pub struct Engine {
@@ -57,6 +59,11 @@ impl Engine {
 
     /// Measures until the job ends or the daemon is told to leave.
     pub fn run(mut self) -> anyhow::Result<()> {
+        let outcome = self.measure().and_then(|()| self.leave());
+        outcome.inspect_err(|error| self.cx.job.report_failure(&error.to_string()))
+    }
+
+    fn measure(&mut self) -> anyhow::Result<()> {
         self.look();
         while !self.is_leaving && !self.cx.job.is_over() {
             let woken = self.sleep();
@@ -67,26 +74,25 @@ impl Engine {
                 self.look();
             }
             if woken.link {
-                self.obey().inspect_err(|error| self.cx.job.report_failure(&error.to_string()))?;
+                self.obey()?;
             }
             if !self.cx.job.is_over() {
                 self.keep_time();
             }
         }
-        self.leave();
         Ok(())
     }
 
     fn sleep(&mut self) -> Woken {
-        let mut until = self.cx.looked() + LOOK_PERIOD;
-        if let Some(session) = &self.session {
-            let retry = if session.is_urgent { clock::now() + RETRY } else { Nanos::MAX };
-            let next = session.offset.to_ours(session.send_at.min(self.collections.next_due()));
-            // A look that is only for finding tasks can wait for the next tick.
-            until = next.min(retry);
-        }
+        let until = match &self.session {
+            None => self.cx.looked() + LOOK_PERIOD,
+            Some(session) => {
+                let retry = if session.is_urgent { clock::now() + RETRY } else { Nanos::MAX };
+                session.offset.to_ours(session.send_at.min(self.collections.next_due())).min(retry)
+            }
+        };
         let wakeups: Vec<_> = self.collections.active().map(|source| source.wakeups()).collect();
-        until = wakeups.iter().filter_map(|wakeups| wakeups.deadline).fold(until, Nanos::min);
+        let until = wakeups.iter().filter_map(|wakeups| wakeups.deadline).fold(until, Nanos::min);
         let job: Vec<_> = self.cx.job.descriptors().collect();
         let of_sources = wakeups.iter().flat_map(|wakeups| &wakeups.descriptors);
         let link = self.link.descriptor();
@@ -128,7 +134,8 @@ impl Engine {
                 }
                 Event::Lost(error) => {
                     self.session = None;
-                    self.is_leaving |= orders.drain(..).any(|order| order == Order::Leave);
+                    self.is_leaving |= orders.contains(&Order::Leave);
+                    orders.clear();
                     for id in self.collections.all() {
                         self.collections.stop(id, &mut self.cx);
                     }
@@ -214,18 +221,19 @@ impl Engine {
 
     /// Does what is due.
     fn keep_time(&mut self) {
-        let ours = clock::now();
         let Some(session) = &self.session else {
-            return if ours >= self.cx.looked() + LOOK_PERIOD {
-                self.look()
-            };
+            if clock::now() >= self.cx.looked() + LOOK_PERIOD {
+                self.look();
+            }
+            return;
         };
-        let now = session.offset.to_front_end(ours);
+        let now = session.offset.to_front_end(clock::now());
+        let looked = session.offset.to_front_end(self.cx.looked());
         let (is_tick, is_urgent) = (now >= session.send_at, session.is_urgent);
-        self.read(self.collections.due_by(now), Turn::Routine);
-        let second = |time| next_multiple(time, LOOK_PERIOD);
-        let looked = self.session.as_ref().map(|s| s.offset.to_front_end(self.cx.looked()));
-        if is_tick && looked.is_some_and(|looked| second(looked) <= now) {
+        let due = self.collections.due_by(now);
+        if !due.is_empty() {
+            self.read(due, Turn::Routine);
+        } else if is_tick && now >= next_multiple(looked, LOOK_PERIOD) {
             self.look();
         }
         if is_tick || is_urgent {
@@ -258,21 +266,28 @@ impl Engine {
     }
 
     /// Takes the last readings, and waits for the front end to close the stream.
-    fn leave(&mut self) {
-        let give_up = || {
+    fn leave(&mut self) -> anyhow::Result<()> {
+        let deadline = clock::now() + DELIVER_WITHIN;
+        let cut_short = || {
             std::thread::sleep(LEAVE_WITHIN);
-            tracing::warn!("leaving before the front end has taken the last batch");
             std::process::exit(1);
         };
-        std::thread::Builder::new().spawn(give_up).ok();
+        std::thread::Builder::new().spawn(cut_short).ok();
         self.read(self.collections.all(), Turn::Last);
-        let Some(session) = &mut self.session else { return };
+        let Some(session) = &mut self.session else { return Ok(()) };
         session.outbox.is_closing = true;
         let mut is_sent = false;
-        while !self.link.take_events().iter().any(|event| matches!(event, Event::Lost(_))) {
+        loop {
             is_sent = is_sent || self.send(Nanos::ZERO);
             let link = self.link.descriptor();
             poll_until(&mut [PollFd::new(&link, PollFlags::IN)], clock::now() + RETRY);
+            if self.link.take_events().iter().any(|event| matches!(event, Event::Lost(_))) {
+                return Ok(());
+            }
+            anyhow::ensure!(
+                clock::now() < deadline,
+                "the front end did not take the last readings"
+            );
         }
     }
 }

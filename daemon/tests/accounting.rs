@@ -43,6 +43,12 @@ fn assert_near(measured: f64, expected: f64, tolerance: f64) {
     assert!((measured - expected).abs() <= tolerance, "{measured} is not {expected} ± {tolerance}");
 }
 
+/// Starting a task costs a little beyond what it was told to spin.
+#[track_caller]
+fn assert_spun(measured: f64, planted: f64) {
+    assert!((planted..planted + 0.07).contains(&measured), "{measured} for {planted} planted");
+}
+
 #[test]
 fn cpu_is_within_one_percent_of_the_programs_own_clock() {
     for user in User::BOTH {
@@ -121,8 +127,8 @@ fn each_thread_has_its_own_total_under_a_focus_that_waited_for_it() {
 
     let heard = front_end.fresh(second);
     let thread = |pair, n| heard.rows(pair, &format!("/Machine/*/work:*/thread-{n}"));
-    assert_near(thread("cpu by Machine", 1), 0.11, 0.01);
-    assert_near(thread("cpu by Machine", 2), 0.21, 0.01);
+    assert_spun(thread("cpu by Machine", 1), 0.1);
+    assert_spun(thread("cpu by Machine", 2), 0.2);
     assert_eq!(heard.total(second), thread("cpu by Machine", 2));
     assert_eq!(thread("io_bytes by Machine", 2), 502.0);
     assert_eq!(heard.total("active_threads by Machine"), 3.0);
@@ -149,8 +155,7 @@ fn a_pair_enabled_in_mid_run_counts_from_then() {
     assert!(job.wait().success());
     let heard = front_end.finished();
     assert_eq!(heard.total("io_bytes"), 150.0);
-    // The kernel shows the children that were reaped earlier only to 20 ms.
-    assert_near(heard.total("cpu"), 0.32, 0.02);
+    assert_spun(heard.total("cpu"), 0.3);
     assert!(heard.total("context_switches") < CROWD * 9.0);
 }
 
@@ -175,7 +180,8 @@ fn attach_counts_from_then_with_descendants_old_and_new() {
         assert!(program.wait().success() && daemon.wait().success());
         let heard = front_end.finished();
         assert_eq!(heard.total("io_bytes") - before.total("io_bytes"), 1.0 + 20.0 + 400.0 + 5.0);
-        assert_near(heard.total("cpu"), 0.30, 0.025);
+        // Without a supervisor, reaped children are known only to 20 ms.
+        assert_spun(heard.total("cpu"), 0.3 - 0.02);
     }
 }
 
@@ -188,7 +194,7 @@ fn children_that_the_kernel_reaps_keep_what_was_seen_of_them() {
     assert_eq!(job.line(), "ready");
     front_end.fresh("cpu");
     assert!(job.wait().success());
-    assert_near(front_end.finished().total("cpu"), 0.31, 0.01);
+    assert_spun(front_end.finished().total("cpu"), 0.3);
 }
 
 #[test]
@@ -240,8 +246,8 @@ fn a_process_is_named_for_its_program_and_renamed_by_an_exec() {
     let names = heard.matching("/Machine/*/*:*").into_iter().map(|id| &heard.resources[id].name);
     let names: Vec<_> = names.map(|name| name.split(':').next().unwrap()).collect();
     assert_eq!(names, ["a_name_longer_than_any_comm", "work"]);
-    assert_near(heard.rows("cpu by Machine", "/Machine/*/work:*"), 0.11, 0.01);
-    assert_near(heard.rows("cpu by Machine", "/Machine/*/a_name*/thread-0"), 0.06, 0.01);
+    assert_spun(heard.rows("cpu by Machine", "/Machine/*/work:*"), 0.1);
+    assert_spun(heard.rows("cpu by Machine", "/Machine/*/a_name*/thread-0"), 0.05);
 }
 
 #[test]
@@ -255,6 +261,8 @@ fn io_that_may_not_be_read_is_missing_and_explained_and_in_the_final_total() {
     assert!(heard.total("io_bytes").is_nan() && heard.total("cpu") > 0.0);
     assert_eq!(heard.source("process").state, SourceState::Degraded);
     assert!(heard.source("process").detail.contains("undumpable"));
+    let refusal = front_end.enable("io_ops").of("io_ops").refusal.clone();
+    assert!(refusal.unwrap().contains("/work:"), "there is nothing to count from");
     assert!(job.wait().success());
     assert_near(front_end.finished().total("io_bytes"), 1e6, 1e4);
 }

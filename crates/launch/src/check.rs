@@ -49,6 +49,15 @@ pub fn check_pids(pids: &[u32]) -> Result<(), LaunchError> {
     Ok(())
 }
 
+/// Why `program` could not be run. The kernel's "no such file" may be about another file.
+pub(crate) fn explain_failed_exec(program: &Path, cause: io::Error) -> LaunchError {
+    match check_program(program.as_os_str()) {
+        Err(reason) => reason,
+        Ok(()) if cause.kind() == io::ErrorKind::NotFound => LaunchError::NoLoader(program.into()),
+        Ok(()) => LaunchError::Exec { program: program.into(), cause },
+    }
+}
+
 /// The first file called `name` in PATH that can be run.
 pub(crate) fn find_in_path(name: &OsStr) -> Option<PathBuf> {
     path_folders().iter().map(|folder| folder.join(name)).find(|path| is_runnable(path))

@@ -31,6 +31,11 @@ pub enum LaunchError {
          `sed -i 's/\\r$//' {0}`"
     )]
     WindowsLineEndings(PathBuf),
+    #[error(
+        "cannot run `{0}`: its loader is missing, so it may be built for another system. `file {0}` \
+         names the loader"
+    )]
+    NoLoader(PathBuf),
     #[error("cannot run `{}`: {cause}", program.display())]
     Exec { program: PathBuf, cause: io::Error },
     #[error("there is no process {0}. `pgrep -a NAME` finds a program's process id")]
@@ -57,8 +62,8 @@ impl LaunchError {
             Self::NotInPath { .. }
             | Self::NoSuchFile { .. }
             | Self::NoInterpreter { .. }
+            | Self::NoLoader(_)
             | Self::WindowsLineEndings(_) => 127,
-            Self::Exec { cause, .. } if cause.kind() == io::ErrorKind::NotFound => 127,
             Self::Folder(_) | Self::NotExecutable(_) | Self::NoExecMount(_) | Self::Exec { .. } => {
                 126
             }

@@ -38,15 +38,35 @@ pub fn all_parents() -> Vec<(u32, u32)> {
     ids_in("/proc").into_iter().filter_map(|pid| Some((pid, parent_of(pid)?))).collect()
 }
 
+/// The children of process `pid` in a list from [`all_parents`].
+pub fn children_among(parents: &[(u32, u32)], pid: u32) -> Vec<u32> {
+    parents.iter().filter(|(_, parent)| *parent == pid).map(|(child, _)| *child).collect()
+}
+
 /// The children of process `pid`, those that have ended but are not yet reaped included.
 pub fn children_of(pid: u32) -> Vec<u32> {
     if !kernel_lists_children() {
-        let children = all_parents().into_iter().filter(|&(_, parent)| parent == pid);
-        return children.map(|(child, _)| child).collect();
+        return children_among(&all_parents(), pid);
     }
     let listed = |tid| fs::read(format!("/proc/{pid}/task/{tid}/children")).unwrap_or_default();
     ids_in(&format!("/proc/{pid}/task"))
         .into_iter()
         .flat_map(|tid| parse_ids(&listed(tid)))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_pass_over_all_processes_finds_a_child_as_the_kernels_list_does() {
+        let mut child = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let me = std::process::id();
+        assert!(children_of(me).contains(&child.id()));
+        assert!(children_among(&all_parents(), me).contains(&child.id()));
+        child.wait().unwrap();
+    }
 }

@@ -130,7 +130,7 @@ pub(crate) fn send(target: i32, signal: c_int) {
 }
 
 /// A signal that was trapped.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Caught {
     pub signal: c_int,
     /// The process that sent it; none for the kernel and the terminal.

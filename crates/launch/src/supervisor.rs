@@ -8,6 +8,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, getpgid, getpgrp, getpid, set_child_subreaper};
 
+use crate::check::explain_failed_exec;
 use crate::child::Held;
 use crate::control::{Answer, News, Received, Usage};
 use crate::daemon::Daemon;
@@ -62,7 +63,7 @@ pub fn supervise(
     supervisor.wait_for_end();
     let exit = supervisor.finish();
     set_child_subreaper(None).ok();
-    started.map_err(|cause| LaunchError::Exec { program: program.into(), cause })?;
+    started.map_err(|cause| explain_failed_exec(program, cause))?;
     exit
 }
 
@@ -97,9 +98,7 @@ impl Supervisor<'_> {
     fn wait_for_end(&mut self) {
         loop {
             self.listen(None, Duration::ZERO);
-            while let Some(caught) = self.trap.next() {
-                self.pass_on(caught);
-            }
+            self.pass_on_signals();
             match reap::state(self.command) {
                 State::Ended => return,
                 State::Stopped(signal) if signal == libc::SIGTSTP || self.asked_to_stop => {
@@ -130,15 +129,26 @@ impl Supervisor<'_> {
         Ok(exit)
     }
 
-    fn pass_on(&mut self, Caught { signal, sender }: Caught) {
-        match signal {
-            libc::SIGCHLD => return,
-            libc::SIGTSTP => self.asked_to_stop = true,
-            libc::SIGCONT => self.asked_to_stop = false,
-            _ => {}
+    fn pass_on_signals(&mut self) {
+        // Repeats of a standard signal in quick succession are only one to the witness.
+        let mut witnessed = Vec::new();
+        while let Some(caught) = self.trap.next() {
+            match caught.signal {
+                libc::SIGCHLD => continue,
+                libc::SIGTSTP => self.asked_to_stop = true,
+                libc::SIGCONT => self.asked_to_stop = false,
+                _ => {}
+            }
+            let verdict = self.witness.as_ref().and_then(|witness| witness.also_got(caught.signal));
+            let to_our_group = verdict.unwrap_or(caught.sender.is_none());
+            self.pass_on(caught, to_our_group || witnessed.contains(&caught));
+            if to_our_group && caught.signal < libc::SIGRTMIN() {
+                witnessed.push(caught);
+            }
         }
-        let witnessed = self.witness.as_ref().and_then(|witness| witness.also_got(signal));
-        let to_our_group = witnessed.unwrap_or(sender.is_none());
+    }
+
+    fn pass_on(&self, Caught { signal, sender }: Caught, to_our_group: bool) {
         // A failed write of ours, or the program's word to its parent.
         if sender == Some(std::process::id()) || sender == Some(self.command) {
             return;

@@ -140,3 +140,6 @@ fn raise(total: &mut u64, bound: u64) -> u64 {
     *total += gain;
     gain
 }
+
+#[cfg(test)]
+mod tests;

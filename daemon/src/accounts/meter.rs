@@ -65,10 +65,13 @@ impl Meter {
         }
     }
 
-    /// Whether any of `resource`, a host or a process, can be in its focus.
-    pub fn overlaps(&self, resource: ResourceId, resources: &Resources) -> bool {
-        let segments = self.path.segments.iter().take(resources[resource].depth).cloned().collect();
-        resources.is_within(resource, &Path { tree: Tree::Machine, segments })
+    /// The first of `candidates`, hosts or processes, that can have a part in its focus.
+    pub fn first_of(&self, candidates: &[ResourceId], resources: &Resources) -> Option<ResourceId> {
+        candidates.iter().copied().find(|&candidate| {
+            let segments = self.path.segments.iter().take(resources[candidate].depth).cloned();
+            resources
+                .is_within(candidate, &Path { tree: Tree::Machine, segments: segments.collect() })
+        })
     }
 
     /// Takes in what `resource` has gained. Only the level that the focus names adds to the whole.

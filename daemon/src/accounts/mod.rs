@@ -19,7 +19,7 @@ pub use meter::Split;
 use sweep::{Depth, Sweep, Wants};
 
 use crate::registry::{EXITED, Registry};
-use crate::source::{Turn, Value};
+use crate::source::{Refused, Turn, Value};
 
 /// An open meter, from [`crate::context::Context::open_meter`].
 #[derive(Debug)]
@@ -33,6 +33,8 @@ pub struct Accounts {
     opened: u64,
     wants: Wants,
     ledger: Ledger,
+    /// The processes that the last sweep could not read; the host stands for reaped ones.
+    unread: PerCounter<Vec<ResourceId>>,
 }
 
 impl Accounts {
@@ -55,6 +57,10 @@ impl Accounts {
     /// Closes a meter.
     pub fn close(&mut self, id: MeterId) {
         self.meters.remove(&id.0);
+        self.want_only_what_is_open();
+    }
+
+    fn want_only_what_is_open(&mut self) {
         self.wants = Wants::default();
         self.meters.values().for_each(|meter| want(&mut self.wants, meter));
         if self.meters.is_empty() {
@@ -74,10 +80,20 @@ impl Accounts {
         self.wants != before
     }
 
-    pub(crate) fn open(&mut self, meter: Meter) -> MeterId {
+    /// Refuses a meter that has no figure to count from: the past could later turn up as new.
+    pub(crate) fn open(&mut self, meter: Meter, registry: &Registry) -> Result<MeterId, Refused> {
+        if let Some(unread) = meter.first_of(&self.unread[meter.counter], registry) {
+            self.want_only_what_is_open();
+            return Err(Refused(format!(
+                "the {} of {} cannot be read. Only root may read a process that is set-user-id or \
+                 undumpable: choose a focus without it",
+                meter.counter.metric(),
+                registry.path(unread),
+            )));
+        }
         self.opened += 1;
         self.meters.insert(self.opened, meter);
-        MeterId(self.opened)
+        Ok(MeterId(self.opened))
     }
 
     /// Takes in a sweep. What a process that `is_held` does is our work, and reaches no meter.
@@ -94,6 +110,12 @@ impl Accounts {
         let postings = self.ledger.enter(sweep);
         if is_held {
             return;
+        }
+        for counter in Counter::ALL {
+            let unread = sweep.processes.iter().filter(|process| process.unreadable[counter]);
+            self.unread[counter] = (unread.map(|process| process.resource))
+                .chain(sweep.reaped_unreadable[counter].then_some(host))
+                .collect();
         }
         // Unseen context switches are learnt only from the supervisor, with no hint of when they
         // were. They may be older than a meter that was opened in mid-run.
@@ -115,10 +137,7 @@ impl Accounts {
             }
         }
         for meter in self.meters.values_mut() {
-            let unread = sweep.processes.iter().filter(|process| process.unreadable[meter.counter]);
-            let mut unread = (unread.map(|process| process.resource))
-                .chain(sweep.reaped_unreadable[meter.counter].then_some(host));
-            meter.is_blind = unread.any(|resource| meter.overlaps(resource, registry));
+            meter.is_blind = meter.first_of(&self.unread[meter.counter], registry).is_some();
         }
     }
 }

@@ -7,13 +7,13 @@ pub(crate) mod name;
 mod process;
 mod supervision;
 mod thread;
+mod walk;
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
 use paradyn_launch::control::{Answer, Channel, News};
 use paradyn_launch::family;
-use paradyn_model::Nanos;
 use rustc_hash::FxHashSet;
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
@@ -23,10 +23,7 @@ pub use process::Process;
 use supervision::{Stage, Supervision};
 pub use thread::Thread;
 
-use crate::accounts::sweep::{ProcessReading, Sweep, TaskKey, Wants};
-use crate::accounts::{Counter, Counts};
-use crate::machine::Machine;
-use crate::registry::Registry;
+use crate::accounts::sweep::{TaskKey, Wants};
 
 /// The job's processes, as of the last look.
 #[derive(Debug)]
@@ -45,26 +42,6 @@ pub struct Job {
     keys: u64,
     wants: Wants,
     was_steady: bool,
-}
-
-/// What the tasks need in one sweep.
-struct Pass<'a> {
-    now: Nanos,
-    wants: Wants,
-    /// Whether to look for new tasks.
-    is_searching: bool,
-    /// Whether the process in hand is known to have ended just now.
-    is_prompt: bool,
-    machine: &'a mut Machine,
-    registry: &'a mut Registry,
-    keys: u64,
-}
-
-impl Pass<'_> {
-    fn new_key(&mut self) -> TaskKey {
-        self.keys += 1;
-        TaskKey(self.keys)
-    }
 }
 
 impl Job {
@@ -184,96 +161,8 @@ impl Job {
         self.processes.iter_mut().for_each(Process::close_files);
     }
 
-    /// Finds and reads every task, in the order that [`Sweep`] asks for.
-    pub(crate) fn sweep(
-        &mut self,
-        now: Nanos,
-        wants: Wants,
-        machine: &mut Machine,
-        registry: &mut Registry,
-    ) -> Sweep {
-        if std::mem::replace(&mut self.wants, wants) != wants {
-            self.close_files();
-        }
-        let is_searching = self.births.call_for_search(now) || self.stage() >= Some(Stage::Ended);
-        let mut pass =
-            Pass { now, wants, is_searching, is_prompt: false, machine, registry, keys: self.keys };
-        let mut sweep = Sweep { wants, ..Sweep::default() };
-        let (supervisor, command) =
-            self.supervision.as_ref().map(|s| (s.supervisor, s.command)).unzip();
-        let is_ours = self.is_before_exec();
-        self.take_in_reaped(&mut sweep);
-        let everyone = (is_searching && !family::kernel_lists_children()).then(family::all_parents);
-
-        let mut queue = std::collections::VecDeque::from(std::mem::take(&mut self.processes));
-        self.was_steady = true;
-        if let Some(supervision) =
-            self.supervision.as_ref().filter(|s| s.is_present() && is_searching)
-        {
-            let orphans = family::children_of(supervision.supervisor);
-            queue.extend(self.adopt(orphans, &mut pass));
-        }
-        while let Some(mut process) = queue.pop_front() {
-            let is_command = Some(process.pid) == command;
-            pass.is_prompt = is_command && self.stage() == Some(Stage::Ended);
-            let Some(mut reading) = process.read(is_command && is_ours, &mut pass) else {
-                process.end(&mut pass);
-                self.pids.remove(&process.pid);
-                self.was_steady = false;
-                continue;
-            };
-            reading.is_heirless = process.parent != 0
-                && Some(process.parent) != supervisor
-                && !self.pids.contains(&process.parent);
-            sweep.processes.push(reading);
-            if is_searching && !process.has_ended {
-                let children = match &everyone {
-                    Some(all) => {
-                        all.iter().filter(|(_, p)| *p == process.pid).map(|(c, _)| *c).collect()
-                    }
-                    None => process.children(),
-                };
-                queue.extend(self.adopt(children, &mut pass));
-            }
-            self.processes.push(process);
-        }
-        self.keys = pass.keys;
-        let lives =
-            |pid| self.processes.iter().any(|process| process.pid == pid && !process.has_ended);
-        self.alarms.retain(|&(pid, _)| lives(pid));
-        if let Some(supervision) = self.supervision.as_mut().filter(|s| s.stage == Stage::Ended) {
-            supervision.stage = Stage::Seen;
-            supervision.answer(&Answer::Seen);
-        }
-        sweep
-    }
-
     fn stage(&self) -> Option<Stage> {
         self.supervision.as_ref().map(|supervision| supervision.stage)
-    }
-
-    /// Those of `pids` that are new to the job.
-    fn adopt(&mut self, mut pids: Vec<u32>, pass: &mut Pass) -> Vec<Process> {
-        pids.retain(|pid| !self.spare.contains(pid) && self.pids.insert(*pid));
-        self.was_steady &= pids.is_empty();
-        pids.into_iter().map(|pid| Process::new(pid, pass.new_key(), "")).collect()
-    }
-
-    fn take_in_reaped(&mut self, sweep: &mut Sweep) {
-        let Some(supervision) = &mut self.supervision else { return };
-        sweep.reaped = supervision.reaped.into();
-        let last_words = supervision.last_words.take().map(Counts::from);
-        // If the command reaped no child, the I/O that only its reaping shows is all its own.
-        let command = self.processes.iter().find(|process| process.pid == supervision.command);
-        let command = command.filter(|command| command.has_ended && command.is_childless);
-        let mut reading = command.map(|command| ProcessReading::new(command.key, command.resource));
-        for counter in [Counter::IoOps, Counter::IoBytes] {
-            sweep.reaped_unreadable[counter] = supervision.reaped.io_missing;
-            if let Some((reading, counts)) = reading.as_mut().zip(last_words) {
-                reading.own[counter] = Some(counts[counter]);
-            }
-        }
-        sweep.processes.extend(reading.filter(|_| last_words.is_some()));
     }
 }
 

@@ -8,7 +8,8 @@ use rustix::io::Errno;
 
 use super::files::{File, Files, Unread, from_ticks};
 use super::thread::{Thread, set_io};
-use super::{Pass, name, task_exists};
+use super::walk::Pass;
+use super::{name, task_exists};
 use crate::accounts::sweep::{Depth, ProcessReading, TaskKey, ThreadReading};
 use crate::accounts::{Counter, Figures, PerCounter};
 use crate::machine::Sighting::Tracked;
@@ -24,7 +25,7 @@ pub struct Process {
     /// Its resource. An exec gives it a new one, if the name changes.
     pub resource: ResourceId,
     pub(super) key: TaskKey,
-    pub(super) parent: u32,
+    pub(super) parent: Option<u32>,
     /// It stays in the job after its end, until it is reaped.
     pub(super) has_ended: bool,
     /// Whether it has reaped no child.
@@ -53,7 +54,7 @@ impl Process {
             pid,
             resource: ResourceId::root(Tree::Machine),
             key,
-            parent: 0,
+            parent: None,
             has_ended: false,
             is_childless: false,
             failure: None,
@@ -95,8 +96,8 @@ impl Process {
         self.threads.iter_mut().for_each(|thread| thread.files.close());
     }
 
-    /// Reads the process, or gives None if it has been reaped. One that `is_ours` has yet to exec.
-    pub(super) fn read(&mut self, is_ours: bool, pass: &mut Pass) -> Option<ProcessReading> {
+    /// Reads the process, or gives None if it has been reaped.
+    pub(super) fn read(&mut self, pass: &mut Pass) -> Option<ProcessReading> {
         use Counter::*;
         let wants = pass.wants;
         self.failure = None;
@@ -109,9 +110,9 @@ impl Process {
             Ok(_) | Err(Unread::Gone) => return None,
             Err(Unread::Failed(errno)) => return Some(self.unreadable(errno, pass)),
         };
-        self.parent = stat.ppid as u32;
+        self.parent = Some(stat.ppid as u32);
         self.is_childless = stat.cminflt + stat.cmajflt == 0;
-        let has_execed = !is_ours && self.follow_exec(&stat);
+        let has_execed = !pass.is_before_exec(self.pid) && self.follow_exec(&stat);
         if !self.has_ended {
             self.resource = pass.machine.process(self.pid, &self.name, Tracked, pass.registry);
         }
@@ -231,7 +232,7 @@ impl Process {
             let is_zombie = is_leader && stat.state == 'Z';
             // A zombie is credited with life up to the sweep that finds it, only if we were told of
             // its end as it happened.
-            thread.has_ended = is_zombie && (thread.has_ended || !pass.is_prompt);
+            thread.has_ended = is_zombie && (thread.has_ended || !pass.has_just_ended(self.pid));
             let is_retired =
                 self.has_ended || (is_zombie && pass.registry[thread.resource].retired);
             if !is_retired {

@@ -178,3 +178,15 @@ pub fn printed(output: &str, label: &str) -> f64 {
     let sum = numbers.map(|number| number.parse::<f64>().unwrap()).reduce(|a, b| a + b);
     sum.unwrap_or_else(|| panic!("no `{label}` in {output:?}"))
 }
+
+/// Sends `number` to a process, or for a negative `target` to a process group.
+#[allow(unsafe_code, reason = "rustix names no real-time signals")]
+pub fn signal(target: i32, number: i32) {
+    // SAFETY: no memory is involved.
+    assert_eq!(unsafe { libc::kill(target, number) }, 0);
+}
+
+/// Whether process `pid` is gone, or a zombie.
+pub fn has_ended(pid: u32) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "))
+}

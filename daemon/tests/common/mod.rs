@@ -13,7 +13,7 @@ mod bench;
 mod front_end;
 mod heard;
 
-pub use bench::{Bench, Running, User, eventually, printed};
+pub use bench::{Bench, Running, User, eventually, has_ended, printed, signal};
 pub use front_end::FrontEnd;
 pub use heard::{Heard, Series};
 
