@@ -251,6 +251,21 @@ fn a_process_is_named_for_its_program_and_renamed_by_an_exec() {
 }
 
 #[test]
+fn a_thread_that_execs_is_not_counted_again_as_the_first_thread() {
+    let work = Work::new(User::Ordinary);
+    let front_end = work.bench.front_end(&["cpu by Machine"]);
+    let script = format!("thread [ spin 200 say a wait exec {} say b wait ] join", work.program);
+    let mut job = Running::start(work.bench.exec(&front_end, &work.words(&script)));
+    for line in ["a", "b"] {
+        assert_eq!(job.line(), line);
+        front_end.fresh("cpu by Machine");
+        job.nudge();
+    }
+    assert!(job.wait().success());
+    assert_spun(front_end.finished().rows("cpu by Machine", "/Machine/*/*/*"), 0.2);
+}
+
+#[test]
 fn io_that_may_not_be_read_is_missing_and_explained_and_in_the_final_total() {
     let work = Work::new(User::Ordinary);
     let front_end = work.bench.front_end(&["io_bytes", "cpu"]);
