@@ -1,0 +1,46 @@
+# Building needs only Rust and a C compiler. The other targets install what more they need.
+
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+TOOLS := $(TARGET)/python-tools
+FRONT_END := $(TARGET)/release/paradyn-fe
+
+TEST_PACKAGES := binutils clang-19 g++ gfortran lammps libomp-19-dev linux-perf python3-venv sqlite3
+BENCH_PACKAGES := clang-19 lammps libomp-19-dev linux-perf python3
+BENCHMARKS := lammps commands
+
+.PHONY: build demo test lint bench
+
+build:
+	cargo build --release --locked
+
+demo: build
+	mkdir -p $(TARGET)/demo
+	$(CC) -O2 -g -fopenmp -o $(TARGET)/demo/heat examples/heat.c -lm
+	cd $(TARGET)/demo && $(FRONT_END) run --force -o heat.paradyn -- ./heat
+	@echo
+	cd $(TARGET)/demo && $(FRONT_END) show cpu --from heat.paradyn
+	@echo
+	cd $(TARGET)/demo && $(FRONT_END) show cpu --by Code --depth 3 --limit 6 --from heat.paradyn
+
+test: lint
+	scripts/install-packages $(TEST_PACKAGES)
+	cargo test --workspace --locked --no-fail-fast
+
+lint: $(TOOLS)/installed
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(TOOLS)/bin/ruff check .
+	$(TOOLS)/bin/ruff format --check .
+	$(TOOLS)/bin/mypy --strict --cache-dir $(TARGET)/mypy benches
+
+# Keep the machine quiet meanwhile. `make bench BENCHMARKS=lammps` runs one.
+bench: build
+	scripts/install-packages $(BENCH_PACKAGES)
+	for name in $(BENCHMARKS); do python3 -B benches/$$name.py || exit; done
+
+$(TOOLS)/installed: scripts/python-tools.txt
+	scripts/install-packages python3-venv
+	@echo "Installing ruff and mypy into $(TOOLS)"
+	python3 -m venv $(TOOLS)
+	$(TOOLS)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@

@@ -1,0 +1,63 @@
+"""What the benchmarks share: interleaved runs, medians with their spread, and a table."""
+
+import os
+import random
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
+FRONT_END = str(TARGET / "release" / "paradyn-fe")
+
+# A tool that changes the heap can make a program faster, because glibc stops trimming it.
+STEADY_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A command that succeeded."""
+
+    seconds: float
+    stdout: str
+
+
+def run(command: Sequence[str], folder: Path, env: Mapping[str, str] | None = None) -> Finished:
+    """Runs `command` in `folder`, and times it from start to exit."""
+    full_env = {**os.environ, **STEADY_HEAP, **(env or {})}
+    start = time.perf_counter()
+    done = subprocess.run(
+        command, cwd=folder, env=full_env, capture_output=True, text=True, check=False
+    )
+    seconds = time.perf_counter() - start
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
+    return Finished(seconds, done.stdout)
+
+
+def interleave(cases: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+    """Measures each case once a round, in an order that changes, so that drift hits all alike."""
+    figures: dict[str, list[float]] = {name: [] for name in cases}
+    order = random.Random(0)
+    for _ in range(rounds):
+        for name in order.sample(list(cases), len(cases)):
+            figures[name].append(cases[name]())
+    return figures
+
+
+def spread(figures: Sequence[float], digits: int = 1) -> str:
+    """The median, then the quartiles."""
+    low, median, high = statistics.quantiles(figures, n=4, method="inclusive")
+    return f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
+    """Prints a Markdown table whose first row is its head."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print(f"\n{title}\n")
+    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
+        cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        print(f"| {' | '.join(cells)} |", flush=True)
