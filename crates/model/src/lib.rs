@@ -15,6 +15,7 @@ mod resource;
 mod spans;
 pub mod status;
 pub mod suggest;
+pub mod task_graph;
 mod time;
 pub mod tunable;
 mod unit;
