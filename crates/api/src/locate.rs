@@ -64,7 +64,8 @@ impl Folder {
     /// Makes the folder at `path` if need be, and checks that it is private.
     pub fn open(path: &Path) -> Result<Self, LocateError> {
         DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(at(path))?;
-        let found = fs::symlink_metadata(path).map_err(at(path))?;
+        // With a slash at its end, a link would pass for the folder that it leads to.
+        let found = fs::symlink_metadata(path.components().as_path()).map_err(at(path))?;
         let is_ours = found.uid() == rustix::process::geteuid().as_raw();
         if !found.is_dir() || !is_ours || found.mode() & 0o077 != 0 {
             return Err(LocateError::NotPrivate(path.to_owned()));

@@ -139,9 +139,10 @@ fn parse_paths(text: &str) -> Result<Vec<Path>, FocusError> {
 fn tokenize(text: &str) -> Result<Vec<Token>, FocusError> {
     let mut tokens = Vec::new();
     let mut chars = text.chars();
+    let lone_backslash = || FocusError::LoneBackslash(text.into());
     while let Some(c) = chars.next() {
         tokens.push(match c {
-            '\\' => Token::Text(chars.next().ok_or(FocusError::LoneBackslash(text.into()))?),
+            '\\' => Token::Text(chars.next().ok_or_else(lone_backslash)?),
             '/' => Token::Slash,
             '*' => Token::Star,
             ',' if chars.as_str().trim_start().chars().next().is_none_or(|next| next == '/') => {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::suggest::{self, Suggestions};
-use crate::{Path, Tree};
+use crate::{Focus, Path, Tree};
 
 /// A resource's place in one [`Resources`]. Only the roots have the same id in every table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -119,6 +119,11 @@ impl Resources {
             };
         }
         found
+    }
+
+    /// The first path of `focus` that matches no resource.
+    pub fn absent<'a>(&self, focus: &'a Focus) -> Option<&'a Path> {
+        focus.paths().iter().find(|path| self.matching(path).is_empty())
     }
 
     /// The resources that a person may have meant by `path`, which matches none.

@@ -76,8 +76,14 @@ pub fn find(name: &str) -> Result<&'static Tunable, TunableError> {
 }
 
 /// The value of every tunable.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Tunables(BTreeMap<&'static str, f64>);
+
+impl Default for Tunables {
+    fn default() -> Self {
+        Self(ALL.iter().map(|tunable| (tunable.name, tunable.default)).collect())
+    }
+}
 
 impl Tunables {
     /// The value of `tunable`.

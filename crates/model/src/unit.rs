@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// From this up, three digits round to one.
+const ROUNDS_UP: f64 = 0.9995;
+
 /// What a metric's amounts or levels are counted in.
 #[derive(
     Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,
@@ -23,13 +26,13 @@ pub enum Unit {
 }
 
 impl Unit {
-    /// An amount or level for people to read: `1.25 s`, `3.50 MiB`, `12.0k events`.
+    /// An amount or level for people to read: `1.25 s`, `3.50 MiB`, `12.3k events`.
     pub fn amount(&self, value: f64) -> String {
         match self {
-            Self::Seconds if value != 0.0 && value.abs() < 1e-3 => {
+            Self::Seconds if value != 0.0 && value.abs() < 1e-3 * ROUNDS_UP => {
                 format!("{} µs", digits(value * 1e6))
             }
-            Self::Seconds if value != 0.0 && value.abs() < 1.0 => {
+            Self::Seconds if value != 0.0 && value.abs() < ROUNDS_UP => {
                 format!("{} ms", digits(value * 1e3))
             }
             Self::Seconds => format!("{} s", digits(value)),
@@ -49,7 +52,7 @@ impl Unit {
 
 fn scaled(mut value: f64, step: f64, prefixes: &[&str]) -> String {
     let mut index = 0;
-    while value.abs() >= step && index + 1 < prefixes.len() {
+    while value.abs() >= step * ROUNDS_UP && index + 1 < prefixes.len() {
         value /= step;
         index += 1;
     }
@@ -58,8 +61,11 @@ fn scaled(mut value: f64, step: f64, prefixes: &[&str]) -> String {
 
 /// Three significant digits; whole numbers stay whole.
 fn digits(value: f64) -> String {
-    let decimals = if value.fract() == 0.0 { 0.0 } else { 2.0 - value.abs().log10().floor() };
-    format!("{value:.*}", decimals.clamp(0.0, 6.0) as usize)
+    let magnitude = (value.abs() / ROUNDS_UP).log10().floor();
+    match if value.fract() == 0.0 { 0 } else { (2.0 - magnitude) as usize } {
+        decimals @ ..=6 => format!("{value:.decimals$}"),
+        _ => format!("{value:.2e}"),
+    }
 }
 
 impl From<String> for Unit {
