@@ -3,6 +3,8 @@
 //! A minimum, a maximum or the peak of a sum cannot be corrected once it is in a bucket. So levels
 //! wait here, split at each other's boundaries, until no daemon can add to their time.
 
+use std::borrow::Cow;
+
 use paradyn_model::{Interval, Nanos, Operator};
 
 /// While a daemon is silent, levels pile up. Past this many, neighbours among the older are merged.
@@ -78,15 +80,18 @@ impl Aligner {
         Self { operator, arrivals: Vec::new(), waiting: Vec::new(), released: Nanos::ZERO }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.arrivals.is_empty() && self.waiting.is_empty()
+    /// Whether it may hold a level from before `time`.
+    pub fn holds_before(&self, time: Nanos) -> bool {
+        self.released < time && !(self.arrivals.is_empty() && self.waiting.is_empty())
     }
 
-    pub fn push(&mut self, level: Level) {
+    /// Takes in `level`. Returns the part of its time for which it came too late.
+    pub fn push(&mut self, level: Level) -> Interval {
         let Interval { start, end } = level.interval;
         if end > self.released {
             self.arrivals.push(level.over(start.max(self.released), end));
         }
+        Interval::new(start, end.min(self.released))
     }
 
     /// The combined levels before `time` that have not been released.
@@ -112,11 +117,11 @@ impl Aligner {
 
     fn combine_arrivals(&mut self) {
         let new = combine_all(&self.arrivals, self.operator);
-        self.arrivals.clear();
         let Some(first) = new.first() else { return };
         let untouched = self.waiting.partition_point(|l| l.interval.end <= first.interval.start);
         let tail = combine(&self.waiting[untouched..], &new, self.operator);
         self.waiting.splice(untouched.., tail);
+        self.arrivals.clear();
     }
 
     fn coarsen(&mut self) {
@@ -139,12 +144,12 @@ impl Aligner {
     }
 }
 
-fn combine_all(levels: &[Level], operator: Operator) -> Vec<Level> {
+fn combine_all(levels: &[Level], operator: Operator) -> Cow<'_, [Level]> {
     if levels.len() < 2 {
-        return levels.to_vec();
+        return levels.into();
     }
     let (left, right) = levels.split_at(levels.len() / 2);
-    combine(&combine_all(left, operator), &combine_all(right, operator), operator)
+    combine(&combine_all(left, operator), &combine_all(right, operator), operator).into()
 }
 
 /// Two ordered lists as one. Where only one has a level, that level stands.

@@ -4,38 +4,16 @@ use paradyn_model::answer::Series;
 use paradyn_model::{Interval, Nanos, ResourceId, Resources, Tree};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Bucket, Entry, Frontier, Grid, Histogram, Kind};
+use crate::{BreakdownRow, Bucket, Entry, Frontier, Grid, Histogram, Kind};
 
 /// How many buckets a row's series has.
 pub const SERIES_BUCKETS: usize = 100;
 /// How many rows keep a series.
 pub const SERIES_ROWS: usize = 256;
-/// How many of those places can go to hosts, processes or threads far below their peers.
+/// How many of those places can go to hosts, processes or threads far from their peers.
 const OUTLIER_ROWS: usize = 32;
 /// A row must be this much larger than one that has a series to take its place.
 const INCUMBENCY: f64 = 1.25;
-
-/// One resource's part in a breakdown.
-#[derive(Clone, Debug, PartialEq)]
-pub struct BreakdownRow {
-    /// All its data. A counter's row is measured whenever the breakdown is, and holds no time.
-    pub total: Bucket,
-    /// Its series, if it has one of the places.
-    pub series: Option<Box<Histogram>>,
-    /// From its first data to its last without a series: the time that its series cannot know.
-    pub unplaced: Interval,
-    /// The breakdown's revision when this row last changed.
-    pub revision: u64,
-    /// The end of its latest entry.
-    until: Nanos,
-}
-
-impl BreakdownRow {
-    /// A row from its saved parts.
-    pub fn restore(total: Bucket, series: Option<Histogram>, unplaced: Interval) -> Self {
-        Self { total, series: series.map(Box::new), unplaced, revision: 1, until: Nanos::ZERO }
-    }
-}
 
 /// A total for every resource, and a short series for the largest and the outliers.
 ///
@@ -166,27 +144,26 @@ impl Breakdown {
         for (id, row) in &mut self.rows {
             match (chosen.contains(id), row.series.is_some()) {
                 (true, false) => row.promote(empty_like(&self.coverage)),
-                (false, true) => row.demote(self.coverage.grid().start()),
+                (false, true) => row.demote(),
                 _ => continue,
             }
             row.revision = self.revision;
         }
     }
 
-    /// The rows with under half the median of their depth, furthest below it first.
+    /// The rows with under half or over twice the median of their depth, furthest from it first.
     fn outliers(&self, ranked: &[(f64, ResourceId)], resources: &Resources) -> Vec<ResourceId> {
-        let mut low = Vec::new();
+        let mut odd = Vec::new();
         for depth in (1..=self.tree.max_depth()).filter(|_| self.tree == Tree::Machine) {
-            let peers: Vec<_> =
-                ranked.iter().filter(|(_, id)| resources[*id].depth == depth).collect();
-            let median = peers.get(peers.len() / 2).map_or(0.0, |(size, _)| *size);
-            let ratio = |id| self.rows[id].total.sum.abs() / median;
-            low.extend(
-                peers.iter().map(|(_, id)| (ratio(id), *id)).filter(|(ratio, _)| *ratio < 0.5),
-            );
+            let peers = ranked.iter().map(|&(_, id)| id).filter(|&id| resources[id].depth == depth);
+            let peers: Vec<_> = peers.map(|id| (self.rows[&id].total.sum.abs(), id)).collect();
+            let median = peers.get(peers.len() / 2).map_or(0.0, |&(size, _)| size);
+            let likeness = |(size, id): (f64, _)| (size.min(median) / size.max(median), id);
+            odd.extend(peers.into_iter().map(likeness).filter(|&(likeness, _)| likeness < 0.5));
         }
-        low.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        low.into_iter().take(OUTLIER_ROWS).map(|(_, id)| id).collect()
+        // Stable, so that of equally odd rows the larger win.
+        odd.sort_by(|a, b| a.0.total_cmp(&b.0));
+        odd.into_iter().take(OUTLIER_ROWS).map(|(_, id)| id).collect()
     }
 
     /// The sum of the rows `ids`. It has buckets only if each of those rows keeps a series.
@@ -225,44 +202,6 @@ impl Breakdown {
         };
         let buckets = self.coverage.buckets().iter().enumerate().map(bucket).collect();
         Histogram::restore(grid, buckets, total).series(kind, frontier, end)
-    }
-}
-
-impl BreakdownRow {
-    /// Adds the `part` of `entry` that lies in the breakdown's window.
-    fn add(&mut self, entry: Entry, part: Interval) {
-        self.total.absorb(entry.within(part));
-        self.until = self.until.max(part.end);
-        match &mut self.series {
-            Some(series) => series.add(entry),
-            None if self.unplaced.is_empty() => self.unplaced = part,
-            None => self.unplaced = Interval::new(self.unplaced.start.min(part.start), self.until),
-        }
-    }
-
-    fn add_level(&mut self, level: f64, part: Interval) {
-        let fresh = Interval::new(part.start.max(self.until), part.end);
-        let shared = Interval::new(part.start, part.end.min(self.until));
-        if !fresh.is_empty() {
-            self.add(Entry::level(fresh, level, level, level), fresh);
-        }
-        if !shared.is_empty() {
-            self.add(Entry::level_on_top(shared, level), shared);
-        }
-    }
-
-    fn promote(&mut self, mut series: Histogram) {
-        // Data that is this fresh is placed as well as any reading is.
-        if self.unplaced.length() <= series.grid().width() * 2 {
-            series.add(Entry::evenly(self.unplaced, self.total));
-            self.unplaced = Interval::default();
-        }
-        self.series = Some(Box::new(series));
-    }
-
-    fn demote(&mut self, start: Nanos) {
-        self.series = None;
-        self.unplaced = Interval::new(start, self.until);
     }
 }
 

@@ -18,6 +18,19 @@ struct Component {
     total: f64,
     /// How late its source says that it can be.
     lateness: Nanos,
+    /// When it was given up on. It keeps its total, in case it comes back all the same.
+    written_off: Option<Nanos>,
+}
+
+impl Component {
+    fn is_awaited(&self) -> bool {
+        self.stage != Stage::Absent && self.written_off.is_none()
+    }
+
+    /// What it owes by `now`.
+    fn overdue(&self, now: Nanos) -> Interval {
+        Interval::new(self.owed.start, self.owed.end.min(self.written_off.unwrap_or(now)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,11 +58,13 @@ pub struct Step {
 pub struct Combiner<K> {
     kind: Kind,
     components: FxHashMap<K, Component>,
+    /// Whether it has ever had several components at once.
+    is_shared: bool,
     /// `None` for a summed counter.
     aligner: Option<Aligner>,
     /// For a summed counter, the recent time that some component has measured.
     measured: Spans,
-    /// Time that a component will never report on.
+    /// Time for which a component's data will never be in.
     holes: Spans,
     /// The earliest time whose data or state has changed since [`Self::take_changes`].
     changed_from: Nanos,
@@ -62,6 +77,7 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
         Self {
             kind,
             components: FxHashMap::default(),
+            is_shared: false,
             aligner: (!adds_up).then(|| Aligner::new(operator)),
             measured: Spans::default(),
             holes: Spans::default(),
@@ -71,20 +87,30 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
 
     /// Expects `key` to report from `now` on. One that is already expected carries on.
     pub fn expect(&mut self, key: K, now: Nanos) {
-        if self.components.get(&key).is_some_and(|known| known.stage == Stage::Absent) {
-            self.write_off(|other| other == key, now);
+        match self.change(key) {
+            Some(known) if known.stage != Stage::Absent => {
+                known.written_off = None;
+                return;
+            }
+            _ => self.end(key, now),
         }
-        let owed = Interval::new(now, Nanos::MAX);
-        let asked = Component { stage: Stage::Asked, owed, total: 0.0, lateness: Nanos::ZERO };
-        self.components.entry(key).or_insert(asked);
+        let asked = Component {
+            stage: Stage::Asked,
+            owed: Interval::new(now, Nanos::MAX),
+            total: 0.0,
+            lateness: Nanos::ZERO,
+            written_off: None,
+        };
+        self.components.insert(key, asked);
+        self.is_shared |= self.components.len() > 1;
     }
 
     /// `key` began at `time`, and can be `lateness` behind.
     pub fn start(&mut self, key: K, time: Nanos, lateness: Nanos) {
         if let Some(component) = self.change(key).filter(|c| c.stage == Stage::Asked) {
-            component.stage = Stage::Reporting;
-            component.owed.start = time;
-            component.lateness = lateness;
+            let asked = std::mem::replace(&mut component.owed.start, time);
+            (component.stage, component.lateness) = (Stage::Reporting, lateness);
+            self.note_straggling(Interval::new(asked, time));
         }
     }
 
@@ -97,9 +123,15 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
 
     /// `key` has sent all that it had.
     pub fn end(&mut self, key: K, now: Nanos) {
-        match self.change(key).map(|component| component.stage) {
-            Some(Stage::Absent) => self.write_off(|other| other == key, now),
-            _ => drop(self.components.remove(&key)),
+        let Some(component) = self.components.remove(&key) else { return };
+        self.changed_from = self.changed_from.min(component.owed.start);
+        match component.stage {
+            Stage::Absent => self.holes.insert(component.overdue(now)),
+            Stage::Asked => self.note_straggling(component.overdue(now)),
+            // Past the release, it was the only one to go on measuring.
+            Stage::Reporting => {
+                self.note_straggling(Interval::new(component.owed.end, component.owed.start));
+            }
         }
     }
 
@@ -108,17 +140,18 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
         self.components.retain(|_, component| {
             component.owed.end = component.owed.end.min(now);
             if component.stage == Stage::Absent {
-                self.holes.insert(component.owed);
+                self.holes.insert(component.overdue(now));
             }
             component.stage != Stage::Absent
         });
     }
 
-    /// Gives up on the components that `gone` picks: what they owe up to `now` stays partial.
+    /// Gives up on the components that `gone` picks: what they owe up to `now` is partial, and
+    /// they owe nothing later unless they come back.
     pub fn write_off(&mut self, gone: impl Fn(K) -> bool, now: Nanos) {
-        for (_, Component { owed, .. }) in self.components.extract_if(|&key, _| gone(key)) {
-            self.holes.insert(Interval::new(owed.start, owed.end.min(now)));
-            self.changed_from = self.changed_from.min(owed.start);
+        for (_, component) in self.components.iter_mut().filter(|(key, _)| gone(**key)) {
+            component.written_off.get_or_insert(now);
+            self.changed_from = self.changed_from.min(component.owed.start);
         }
     }
 
@@ -133,11 +166,10 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
         mut add: impl FnMut(Entry),
     ) -> Option<Step> {
         let kind = self.kind;
-        let component = self.change(key).filter(|c| c.stage != Stage::Absent)?;
-        // A corrected clock can step back. The amount must still go somewhere.
-        let start = component.owed.start;
-        let interval = Interval::new(start, time.max(start + Nanos(1)));
-        component.stage = Stage::Reporting;
+        let component = self.components.get_mut(&key).filter(|c| c.stage != Stage::Absent)?;
+        let interval = since(component.owed.start, time, &self.measured);
+        self.changed_from = self.changed_from.min(interval.start);
+        (component.stage, component.written_off) = (Stage::Reporting, None);
         component.owed.start = interval.end;
         if !value.is_finite() {
             self.holes.insert(interval);
@@ -149,7 +181,10 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
         };
         if let Some(aligner) = &mut self.aligner {
             let level = if kind == Kind::Gauge { value } else { value / interval.length().secs() };
-            aligner.push(Level::steady(interval, level, processes));
+            let too_late = aligner.push(Level::steady(interval, level, processes));
+            if too_late.length() >= CLOCK_ERROR {
+                self.holes.insert(too_late);
+            }
         } else {
             let mut amount = Entry::amount(interval, value);
             self.measured.insert_with(interval, |fresh| {
@@ -166,7 +201,7 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
 
     /// Passes to `add` the combined levels to which no component can add any more.
     pub fn settle(&mut self, now: Nanos, mut add: impl FnMut(Entry)) {
-        let expected = self.components.values().filter(|c| c.stage != Stage::Absent);
+        let expected = self.components.values().filter(|component| component.is_awaited());
         let settled = expected.map(|component| component.owed.start).min().unwrap_or(Nanos::MAX);
         if let Some(aligner) = &mut self.aligner {
             aligner.release(settled).into_iter().for_each(|level| add(entry(self.kind, level)));
@@ -183,15 +218,20 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
 
     /// Whether [`Self::unsettled`] can give anything.
     pub fn holds_levels_back(&self) -> bool {
-        self.aligner.as_ref().is_some_and(|aligner| !aligner.is_empty())
+        self.holds_levels_before(Nanos::MAX)
+    }
+
+    /// Whether [`Self::unsettled`] can give anything for the time before `time`.
+    pub fn holds_levels_before(&self, time: Nanos) -> bool {
+        self.aligner.as_ref().is_some_and(|aligner| aligner.holds_before(time))
     }
 
     /// How far the data can be trusted, if a component is waited for no longer than `patience`.
     pub fn frontier(&self, now: Nanos, patience: Nanos) -> Frontier {
         let mut frontier = Frontier { reported: now, partial: self.holes.clone() };
-        for Component { stage, owed, lateness, .. } in self.components.values() {
-            if *stage == Stage::Absent || owed.start + patience + *lateness <= now {
-                frontier.partial.insert(Interval::new(owed.start, owed.end.min(now)));
+        for component @ Component { owed, lateness, .. } in self.components.values() {
+            if !component.is_awaited() || owed.start + patience + *lateness <= now {
+                frontier.partial.insert(component.overdue(now));
             } else if !owed.is_empty() {
                 frontier.reported = frontier.reported.min(owed.start);
             }
@@ -219,6 +259,15 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
         self.components.iter().filter(|(_, c)| c.stage == Stage::Asked).map(|(&key, _)| key)
     }
 
+    /// A component began or stopped `time` later than it was told to. If that is long, what the
+    /// components hold for that time must not pass for the whole.
+    fn note_straggling(&mut self, time: Interval) {
+        if self.is_shared && time.length() > LONGEST_ANSWER {
+            self.holes.insert(time);
+            self.changed_from = self.changed_from.min(time.start);
+        }
+    }
+
     fn change(&mut self, key: K) -> Option<&mut Component> {
         let component = self.components.get_mut(&key)?;
         self.changed_from = self.changed_from.min(component.owed.start);
@@ -228,6 +277,10 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
 
 /// A daemon that joins may date its start this far back and still not count time twice.
 const LONGEST_BACKDATING: Nanos = Nanos::from_millis(60_000);
+/// Daemons that obey an order within this time count as having done so together.
+const LONGEST_ANSWER: Nanos = Nanos::from_millis(200);
+/// A daemon's timestamps may be out by less than this.
+const CLOCK_ERROR: Nanos = Nanos::from_millis(1);
 /// Past this many holes the nearest are joined, which marks more as partial and never less.
 const MOST_HOLES: usize = 1024;
 
@@ -236,6 +289,19 @@ pub fn rise(highest: &mut f64, total: f64) -> f64 {
     let amount = (total - *highest).max(0.0);
     *highest = highest.max(total);
     amount
+}
+
+/// The time that a reading at `time` speaks for, after one at `previous`.
+///
+/// A corrected clock can stand still or step back, and the amount must still go somewhere. It goes
+/// into time that was `measured` anyway if it can, since a new nanosecond could open a bucket.
+fn since(previous: Nanos, time: Nanos, measured: &Spans) -> Interval {
+    let just_before = Interval::new(previous - Nanos(1), previous);
+    if time <= previous && measured.overlaps(just_before) {
+        just_before
+    } else {
+        Interval::new(previous, time.max(previous + Nanos(1)))
+    }
 }
 
 fn entry(kind: Kind, Level { interval, mean, min, max, .. }: Level) -> Entry {

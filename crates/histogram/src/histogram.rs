@@ -75,13 +75,15 @@ impl Histogram {
         if folded == self.grid {
             return false;
         }
-        let merged = (folded.width().0 / self.grid.width().0) as usize;
-        let merge = |group: &[Bucket]| {
-            let mut all = Bucket::EMPTY;
-            group.iter().for_each(|&bucket| all.absorb(bucket));
-            all
+        let merge = |pair: &[Bucket]| {
+            let mut both = Bucket::EMPTY;
+            pair.iter().for_each(|&bucket| both.absorb(bucket));
+            both
         };
-        self.buckets = self.buckets.chunks(merged).map(merge).collect();
+        // Always by pairs, so that rounding does not depend on how many folds are made at once.
+        for _ in 0..(folded.width().0 / self.grid.width().0).ilog2() {
+            self.buckets = self.buckets.chunks(2).map(merge).collect();
+        }
         self.grid = folded;
         true
     }

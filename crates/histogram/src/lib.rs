@@ -13,10 +13,12 @@ mod combiner;
 mod frontier;
 mod grid;
 mod histogram;
+mod row;
 
-pub use breakdown::{Breakdown, BreakdownRow, SERIES_BUCKETS, SERIES_ROWS};
+pub use breakdown::{Breakdown, SERIES_BUCKETS, SERIES_ROWS};
 pub use bucket::{Bucket, Entry, Kind};
 pub use combiner::{Combiner, Step, rise};
 pub use frontier::Frontier;
 pub use grid::Grid;
 pub use histogram::Histogram;
+pub use row::BreakdownRow;
