@@ -67,8 +67,7 @@ impl Daemons {
     /// Admits a daemon, new or returning. Also returns the lost ones that a new one replaces.
     pub fn join(&mut self, hello: &Hello, now: Nanos) -> (DaemonId, Vec<DaemonId>) {
         if let Some(&id) = self.by_incarnation.get(&hello.incarnation) {
-            self[id].status.state = DaemonState::Connected;
-            self[id].replaced = false;
+            self.readmit(id);
             return (id, Vec::new());
         }
         let id = DaemonId(self.all.len() as u32);
@@ -87,12 +86,25 @@ impl Daemons {
         self.by_incarnation.insert(hello.incarnation, id);
 
         let neighbours = self.by_host.entry(hello.host.clone()).or_default();
-        let is_lost =
-            |other: &mut DaemonId| self.all[other.0 as usize].status.state == DaemonState::Lost;
+        // A process that begins again may do so before the break in its old stream is noticed.
+        let is_lost = |other: &mut DaemonId| {
+            let other = &self.all[other.0 as usize].status;
+            other.state == DaemonState::Lost || other.pid == hello.pid
+        };
         let replaced: Vec<_> = neighbours.extract_if(.., is_lost).collect();
         neighbours.push(id);
         replaced.iter().for_each(|&lost| self[lost].replaced = true);
         (id, replaced)
+    }
+
+    fn readmit(&mut self, id: DaemonId) {
+        let Daemon { status, replaced, .. } = &mut self.all[id.0 as usize];
+        if status.state == DaemonState::Lost {
+            status.state = DaemonState::Connected;
+        }
+        if std::mem::take(replaced) {
+            self.by_host.entry(status.host.clone()).or_default().push(id);
+        }
     }
 
     /// `id` has sent its last batch. Returns whether its host now has no daemon.

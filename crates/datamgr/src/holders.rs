@@ -1,6 +1,6 @@
 //! Who holds an instance: subscriptions and flags.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use paradyn_model::user::{Flags, UserId};
 
@@ -70,20 +70,25 @@ impl Holders {
         self.flags.values().fold(self.orphaned, |all, &flags| all.with(flags))
     }
 
-    pub fn in_role(&self, role: Role) -> impl Iterator<Item = &Holder> {
-        self.subscriptions.keys().filter(move |(r, _)| *r == role).map(|(_, holder)| holder)
+    pub fn any(&self, role: Role) -> bool {
+        self.users_in(role).next().is_some()
     }
 
-    pub fn any(&self, role: Role) -> bool {
-        self.in_role(role).next().is_some()
+    /// The users in `role`, each once.
+    pub fn users_in(&self, role: Role) -> impl Iterator<Item = UserId> {
+        let mut previous = None;
+        let holders = self.subscriptions.keys().filter(move |(r, _)| *r == role);
+        holders.map(|(_, holder)| holder.user).filter(move |&u| previous.replace(u) != Some(u))
+    }
+
+    /// The user of each subscription.
+    pub fn users(&self) -> impl Iterator<Item = UserId> {
+        self.subscriptions.keys().map(|(_, holder)| holder.user)
     }
 
     /// How many users subscribe in any way.
     pub fn user_count(&self) -> usize {
-        let mut users: Vec<_> = self.subscriptions.keys().map(|(_, holder)| holder.user).collect();
-        users.sort_unstable();
-        users.dedup();
-        users.len()
+        self.users().collect::<BTreeSet<_>>().len()
     }
 
     /// Treats the subscriptions in `role` as new.

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::daemons::{DaemonId, Daemons};
 use crate::holders::{Holders, Role};
+use crate::publish::Published;
 use crate::recordings::{Kept, Recordings};
 use crate::timeline::{OpenPhase, Timeline};
 
@@ -50,8 +51,7 @@ pub(crate) struct Instance {
     pub row_totals: FxHashMap<Component, FxHashMap<ResourceId, f64>>,
     /// Why a daemon refused the latest collection.
     pub unavailable: Option<String>,
-    /// The frontier when subscribers were last told.
-    pub published: Nanos,
+    pub published: Published,
     /// The collection that is under way, and since when.
     collection: Option<(CollectionId, Nanos)>,
     period: Nanos,
@@ -71,7 +71,7 @@ impl Instance {
             combiner: Combiner::new(kind, metric.operator),
             row_totals: FxHashMap::default(),
             unavailable: None,
-            published: Nanos::ZERO,
+            published: Published::default(),
             collection: None,
             period: LONGEST_PERIOD,
             enabled: Spans::default(),
@@ -192,6 +192,12 @@ impl Instance {
         let collect =
             Collect { id: self.collection()?, pair: self.pair.clone(), period: self.period };
         Some(Order::Collect(collect))
+    }
+
+    /// The daemons that have not answered that order.
+    pub fn awaited(&self) -> impl Iterator<Item = DaemonId> {
+        let asked = self.combiner.unanswered();
+        asked.filter(|&(_, id)| self.collection() == Some(id)).map(|(daemon, _)| daemon)
     }
 
     /// Moves into the histograms what no daemon can add to any more.

@@ -8,13 +8,17 @@ use rustc_hash::FxHashMap;
 
 use crate::instance::Instance;
 
+/// Names an instance. Never reused, so a key that outlives its instance finds nothing.
+type Key = u32;
+
 /// Every instance. A reading finds its own without comparing pairs.
 #[derive(Debug, Default)]
 pub(crate) struct Instances {
-    all: Vec<Instance>,
-    by_pair: BTreeMap<Pair, usize>,
+    all: FxHashMap<Key, Instance>,
+    by_pair: BTreeMap<Pair, Key>,
     /// Collections that are under way, or released with a last reading still to come.
-    by_collection: FxHashMap<CollectionId, usize>,
+    by_collection: FxHashMap<CollectionId, Key>,
+    last_key: Key,
 }
 
 impl Instances {
@@ -23,23 +27,24 @@ impl Instances {
     }
 
     pub fn get(&self, pair: &Pair) -> Option<&Instance> {
-        Some(&self.all[*self.by_pair.get(pair)?])
+        self.all.get(self.by_pair.get(pair)?)
     }
 
     pub fn get_mut(&mut self, pair: &Pair) -> Option<&mut Instance> {
-        Some(&mut self.all[*self.by_pair.get(pair)?])
+        self.all.get_mut(self.by_pair.get(pair)?)
     }
 
-    pub fn get_or_create(&mut self, pair: &Pair, metric: &Metric) -> &mut Instance {
-        let index = *self.by_pair.entry(pair.clone()).or_insert(self.all.len());
-        if index == self.all.len() {
-            self.all.push(Instance::new(pair.clone(), metric));
+    /// Makes an instance of `pair`, unless it has one.
+    pub fn create(&mut self, pair: &Pair, metric: &Metric) {
+        if !self.by_pair.contains_key(pair) {
+            self.last_key += 1;
+            self.by_pair.insert(pair.clone(), self.last_key);
+            self.all.insert(self.last_key, Instance::new(pair.clone(), metric));
         }
-        &mut self.all[index]
     }
 
     pub fn collected_as(&mut self, id: CollectionId) -> Option<&mut Instance> {
-        Some(&mut self.all[*self.by_collection.get(&id)?])
+        self.all.get_mut(self.by_collection.get(&id)?)
     }
 
     /// The collections from which a reading can come.
@@ -49,11 +54,12 @@ impl Instances {
 
     /// In the order of their pairs.
     pub fn iter(&self) -> impl Iterator<Item = &Instance> {
-        self.by_pair.values().map(|&index| &self.all[index])
+        self.by_pair.values().map(|key| &self.all[key])
     }
 
+    /// In no order.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Instance> {
-        self.all.iter_mut()
+        self.all.values_mut()
     }
 
     /// The pairs of `metric`.
@@ -63,26 +69,22 @@ impl Instances {
 
     /// Brings the indexes up to date with the instance of `pair`, and frees it if nothing holds it.
     pub fn review(&mut self, pair: &Pair) {
-        let Some(&index) = self.by_pair.get(pair) else { return };
-        if self.all[index].is_held() {
-            self.by_collection.extend(self.all[index].collection().map(|id| (id, index)));
-            return;
+        let Some(&key) = self.by_pair.get(pair) else { return };
+        let instance = &self.all[&key];
+        if instance.is_held() {
+            self.by_collection.extend(instance.collection().map(|id| (id, key)));
+        } else {
+            self.by_pair.remove(pair);
+            self.all.remove(&key);
         }
-        self.by_pair.remove(pair);
-        self.all.swap_remove(index);
-        let moved = self.all.len();
-        if let Some(instance) = self.all.get(index) {
-            self.by_pair.insert(instance.pair.clone(), index);
-        }
-        self.by_collection.retain(|_, at| *at != index);
-        self.by_collection.values_mut().filter(|at| **at == moved).for_each(|at| *at = index);
     }
 
     /// Forgets the collections from which nothing more can come.
     pub fn forget_drained(&mut self) {
-        self.by_collection.retain(|&id, &mut index| {
-            let instance = &self.all[index];
-            instance.collection() == Some(id) || instance.combiner.keys().any(|(_, of)| of == id)
+        self.by_collection.retain(|&id, key| {
+            self.all.get(key).is_some_and(|instance| {
+                instance.collection() == Some(id) || instance.combiner.keys().any(|(_, c)| c == id)
+            })
         });
     }
 }

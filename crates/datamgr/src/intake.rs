@@ -17,6 +17,10 @@ impl DataManager {
         self.check_running()?;
         let now = self.timeline.now;
         let (daemon, replaced) = self.daemons.join(&hello, now);
+        if !self.daemons.is_connected(daemon) {
+            // It has left, and missed only the news that its last batch arrived.
+            return Ok((daemon, vec![Order::Leave]));
+        }
         self.set_host_retired(daemon, false);
         for metric in hello.metrics {
             self.catalog.define(metric);
@@ -28,9 +32,9 @@ impl DataManager {
             }
             if let Some(id) = instance.collection() {
                 instance.combiner.expect((daemon, id), now);
-                orders.extend(instance.order());
             }
         }
+        orders.extend(self.instances.iter().filter_map(Instance::order));
         Ok((daemon, orders))
     }
 
@@ -95,15 +99,18 @@ impl DataManager {
             else {
                 continue;
             };
+            if combiner.holds_levels_back() {
+                recordings.touch(step.interval);
+            }
             if let Some(rows) = rows {
                 instance.take_rows((daemon, id), &self.daemons[daemon], step.interval, rows);
             }
-            for holder in instance.holders.in_role(Role::Trace) {
-                if holder.user != UserId::COMMAND_LINE {
+            for user in instance.holders.users_in(Role::Trace) {
+                if user != UserId::COMMAND_LINE {
                     let (Step { interval, value }, pair) = (step, instance.pair.clone());
                     let host = self.daemons[daemon].status.host.clone();
                     let record = TraceRecord { pair, host, interval, value };
-                    self.traced.entry(holder.user).or_default().push(record);
+                    self.traced.entry(user).or_default().push(record);
                 }
             }
         }

@@ -124,6 +124,8 @@ impl DataManager {
             return;
         }
         let now = self.timeline.now;
+        // First, so that nothing that follows can start a collection again.
+        self.timeline.phases.finish(now);
         for instance in self.instances.iter_mut() {
             instance.stop_collecting(now);
             instance.combiner.write_off(|_| true, now);
@@ -131,7 +133,6 @@ impl DataManager {
         let staying: Vec<_> = self.daemons.in_the_job().collect();
         staying.into_iter().for_each(|(daemon, _)| self.lose(daemon));
         self.run.complete = self.daemons.statuses().all(|d| d.state == DaemonState::Left);
-        self.timeline.phases.finish(now);
         self.tick();
     }
 

@@ -4,11 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use paradyn_model::answer::Query;
 use paradyn_model::user::{Notice, UserId};
-use paradyn_model::{Interval, Nanos, Pair, PhaseId};
+use paradyn_model::{Nanos, Pair, PhaseId, Resources};
 
 use crate::holders::Role;
+use crate::instance::Instance;
 use crate::timeline::{OpenPhase, Timeline};
 use crate::{DataManager, Effect};
+
+/// How things stood for an instance when its subscribers were last told.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Published {
+    reported: Nanos,
+    run_had_ended: bool,
+    /// Until its focus matches a resource, all its buckets are missing.
+    focus_had_appeared: bool,
+}
 
 impl DataManager {
     /// Sends the buckets that are new or revised, and the trace records, since the last call.
@@ -35,18 +45,11 @@ impl DataManager {
     /// For each histogram that someone subscribes to, from which time each of them needs it.
     fn take_news(&mut self) -> BTreeMap<(Pair, PhaseId), BTreeMap<UserId, Nanos>> {
         let mut news = BTreeMap::<_, BTreeMap<_, Nanos>>::new();
-        let now = self.timeline.now;
         for instance in self.instances.iter_mut() {
-            let reported = instance.frontier(now).reported;
-            let before = std::mem::replace(&mut instance.published, reported);
-            let mut from = instance.combiner.take_changes();
-            if reported != before || self.timeline.has_ended() {
-                // The bucket that ends at `before` was open, if the run ended there too.
-                from = from.min(before - Nanos(1));
+            if !instance.holders.users().any(|user| self.watchers.contains(&user)) {
+                continue;
             }
-            if from != Nanos::MAX && instance.combiner.holds_levels_back() {
-                instance.recordings.touch(Interval::new(from, now));
-            }
+            let from = instance.take_news(&self.timeline, &self.resources);
             for (role, holder, is_new) in instance.holders.visit() {
                 let from = if is_new { Nanos::ZERO } else { from };
                 if let Some(phase) = phase_of(role, &self.timeline)
@@ -67,7 +70,7 @@ impl DataManager {
         let role = if phase.id == PhaseId::GLOBAL { Role::Global } else { Role::Current };
         let mut users = BTreeSet::new();
         for instance in self.instances.iter_mut() {
-            users.extend(instance.holders.in_role(role).map(|holder| holder.user));
+            users.extend(instance.holders.users_in(role));
             instance.holders.start_over(role);
         }
         let notice = Notice::Fold { phase: phase.id, width: phase.grid.width() };
@@ -81,6 +84,29 @@ impl DataManager {
 
     fn phase_name(&self, id: PhaseId) -> String {
         self.timeline.phases.get(id).map(|phase| phase.name.clone()).unwrap_or_default()
+    }
+}
+
+impl Instance {
+    /// The earliest time for which a reader now sees something else than at the last call;
+    /// `Nanos::MAX` if there is none.
+    fn take_news(&mut self, timeline: &Timeline, resources: &Resources) -> Nanos {
+        let before = self.published;
+        self.published = Published {
+            reported: self.frontier(timeline.now).reported,
+            run_had_ended: timeline.has_ended(),
+            focus_had_appeared: before.focus_had_appeared
+                || resources.absent(&self.pair.focus).is_none(),
+        };
+        let changed = self.combiner.take_changes();
+        if self.published.focus_had_appeared != before.focus_had_appeared {
+            Nanos::ZERO
+        } else if self.published != before {
+            // The bucket that ends at the old frontier was open, if the run ended there too.
+            changed.min(before.reported - Nanos(1))
+        } else {
+            changed
+        }
     }
 }
 

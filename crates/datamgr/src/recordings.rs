@@ -21,7 +21,7 @@ impl Kept {
     pub fn new(phase: OpenPhase, by: Option<Tree>, since: Nanos, serial: u64) -> Self {
         let breakdown = by.map(|tree| Arc::new(Breakdown::new(tree, phase.finest, since)));
         let data = Recording { histogram: Histogram::new(phase.grid, since), breakdown };
-        Self { phase: phase.id, version: Version { serial, changes: 0 }, data }
+        Self { phase: phase.id, version: Version { serial, ..Version::default() }, data }
     }
 
     pub fn fold_to_reach(&mut self, now: Nanos) {

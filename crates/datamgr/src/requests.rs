@@ -5,6 +5,7 @@ use paradyn_model::user::{Enabled, Flags, Scope, UserId};
 use paradyn_model::{MetricError, Nanos, Pair, PhaseError, PhaseId, TunableError};
 
 use crate::holders::{Holder, Holders, Role};
+use crate::instance::Instance;
 use crate::{DataManager, Effect, Ticket};
 
 const MAX_INSTANCES: usize = 100_000;
@@ -79,7 +80,7 @@ impl DataManager {
             return Err(RequestError::TooManyInstances);
         }
         for pair in &request.collected {
-            self.instances.get_or_create(pair, self.catalog.find(&pair.metric)?);
+            self.instances.create(pair, self.catalog.find(&pair.metric)?);
             self.change(pair, |instance, _| {
                 instance.holders.subscribe(request.holder.clone(), role);
                 instance.holders.change_flags(request.holder.clone(), flags, Flags::NONE);
@@ -88,8 +89,7 @@ impl DataManager {
         }
         self.last_id += 1;
         let (ticket, deadline) = (Ticket(self.last_id), self.timeline.now + ENABLE_PATIENCE);
-        self.pending.push(PendingEnable { ticket, request, deadline });
-        self.answer_enables();
+        self.answer_or_keep(PendingEnable { ticket, request, deadline });
         Ok(ticket)
     }
 
@@ -125,22 +125,24 @@ impl DataManager {
     /// Answers the enables that no daemon keeps waiting.
     pub(crate) fn answer_enables(&mut self) {
         for pending in std::mem::take(&mut self.pending) {
-            let Request { pair, collected, .. } = &pending.request;
-            let instances = || collected.iter().filter_map(|pair| self.instances.get(pair));
-            let awaited = instances()
-                .flat_map(|instance| instance.combiner.unanswered())
-                .any(|(daemon, _)| self.daemons.is_connected(daemon));
-            if awaited && self.timeline.now < pending.deadline {
-                self.pending.push(pending);
-                continue;
-            }
-            let unavailable = instances().find_map(|instance| instance.unavailable.clone());
-            let waiting = paradyn_query::absent_resource(self, &pair.focus);
-            let enabled = Enabled { pair: pair.clone(), unavailable, waiting };
-            self.effects.push(Effect::Enabled(pending.ticket, enabled));
-            for pair in collected {
-                self.change(pair, |instance, _| instance.pending_enables -= 1);
-            }
+            self.answer_or_keep(pending);
+        }
+    }
+
+    fn answer_or_keep(&mut self, pending: PendingEnable) {
+        let Request { pair, collected, .. } = &pending.request;
+        let instances = || collected.iter().filter_map(|pair| self.instances.get(pair));
+        let awaited = instances().flat_map(Instance::awaited).any(|d| self.daemons.is_connected(d));
+        if awaited && self.timeline.now < pending.deadline {
+            self.pending.push(pending);
+            return;
+        }
+        let unavailable = instances().find_map(|instance| instance.unavailable.clone());
+        let waiting = paradyn_query::absent_resource(self, &pair.focus);
+        let enabled = Enabled { pair: pair.clone(), unavailable, waiting };
+        self.effects.push(Effect::Enabled(pending.ticket, enabled));
+        for pair in collected {
+            self.change(pair, |instance, _| instance.pending_enables -= 1);
         }
     }
 

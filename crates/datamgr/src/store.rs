@@ -45,16 +45,25 @@ impl Store for DataManager {
     }
 
     fn version(&self, pair: &Pair, phase: PhaseId) -> Option<Version> {
-        Some(self.instances.get(pair)?.recordings.get(phase)?.version)
+        let instance = self.instances.get(pair)?;
+        let kept = instance.recordings.get(phase)?;
+        let mut shown_until = kept.data.histogram.window().end;
+        if instance.combiner.holds_levels_before(shown_until) {
+            shown_until = shown_until.min(instance.frontier(self.timeline.now).reported);
+        }
+        Some(Version { shown_until, ..kept.version })
     }
 
     fn recording(&self, pair: &Pair, phase: PhaseId) -> Result<Option<Recording>, StoreError> {
         let Some(instance) = self.instances.get(pair) else { return Ok(None) };
         let Some(kept) = instance.recordings.get(phase) else { return Ok(None) };
         let mut copy = kept.data.clone();
-        for entry in instance.combiner.unsettled(instance.frontier(self.timeline.now).reported) {
-            copy.histogram.add(entry);
-            copy.breakdown.iter_mut().for_each(|rows| Arc::make_mut(rows).cover(entry));
+        if instance.combiner.holds_levels_before(copy.histogram.window().end) {
+            for entry in instance.combiner.unsettled(instance.frontier(self.timeline.now).reported)
+            {
+                copy.histogram.add(entry);
+                copy.breakdown.iter_mut().for_each(|rows| Arc::make_mut(rows).cover(entry));
+            }
         }
         Ok(Some(copy))
     }

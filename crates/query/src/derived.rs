@@ -3,8 +3,25 @@
 use paradyn_model::answer::{Point, Series};
 use paradyn_model::{Formula, Nanos};
 
-/// `formula` over the rates and levels of `inputs`, bucket by bucket and as a whole.
-pub(crate) fn evaluate(formula: &Formula, inputs: &[(Series, Total)]) -> Series {
+/// Daemons start and stop collections one after another. So inputs count as measured for the same
+/// time if they differ in no more than this share of it.
+const OUT_OF_STEP: f64 = 1e-3;
+
+/// Whether these amounts of time, one list for each input and one amount for each bucket, agree.
+pub(crate) fn are_in_step(coverages: &[Vec<Nanos>]) -> bool {
+    let count = coverages.iter().map(Vec::len).max().unwrap_or(0);
+    let (mut shared, mut any) = (Nanos::ZERO, Nanos::ZERO);
+    for index in 0..count {
+        let times = coverages.iter().map(|times| times.get(index).copied().unwrap_or_default());
+        shared += times.clone().min().unwrap_or_default();
+        any += times.max().unwrap_or_default();
+    }
+    (any - shared).secs() <= any.secs() * OUT_OF_STEP
+}
+
+/// `formula` over the rates and levels of `inputs`, bucket by bucket and as a whole. `in_step` says
+/// whether the recordings that they come from were measured for the same time.
+pub(crate) fn evaluate(formula: &Formula, inputs: &[(Series, Total)], in_step: bool) -> Series {
     let width = inputs.iter().map(|(series, _)| series.width).max().unwrap_or_default();
     let widened: Vec<_> = inputs.iter().map(|(series, _)| widen(series, width)).collect();
     let count = widened.iter().map(Vec::len).min().unwrap_or(0);
@@ -19,13 +36,14 @@ pub(crate) fn evaluate(formula: &Formula, inputs: &[(Series, Total)]) -> Series 
     };
 
     // Inputs that were enabled at different times are compared only over the time they share.
-    let in_step = inputs.windows(2).all(|pair| pair[0].0.measured == pair[1].0.measured);
-    let (levels, measured) = if in_step {
+    // A gauge's row can be measured for less time than its recording.
+    let times: Vec<_> = inputs.iter().map(|(series, _)| vec![series.measured]).collect();
+    let (levels, measured) = if in_step && are_in_step(&times) {
+        let measured = times.iter().flatten().copied().min().unwrap_or_default();
         let level = |(series, total): &(Series, Total)| match total {
-            Total::Amount => Some(series.total? / series.measured.secs()),
+            Total::Amount => Some(series.total? / measured.secs()),
             Total::Mean => series.total,
         };
-        let measured = inputs.first().map_or(Nanos::ZERO, |(series, _)| series.measured);
         (inputs.iter().map(level).collect::<Option<Vec<_>>>(), measured)
     } else {
         let shared = || columns.iter().flatten();

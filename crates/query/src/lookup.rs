@@ -3,7 +3,7 @@
 use paradyn_histogram::{Breakdown, Frontier, Kind};
 use paradyn_model::answer::Series;
 use paradyn_model::status::InstanceStatus;
-use paradyn_model::{Metric, Pair, Path, Phase, ResourceId, Resources, Tree};
+use paradyn_model::{Metric, Nanos, Operator, Pair, Path, Phase, ResourceId, Resources, Tree};
 
 use crate::{QueryError, Recording, Store};
 
@@ -42,7 +42,8 @@ pub(crate) fn find(
         };
         let within = narrowed.map(|path| store.resources().matching(path));
         let overlapping = held.by.and_then(|by| metric.reach_in(by)).is_some_and(|r| r.overlapping);
-        if overlapping && within.as_ref().is_some_and(|ids| ids.len() > 1) {
+        let adds_up = metric.operator == Operator::Sum && !overlapping;
+        if !adds_up && within.as_ref().is_some_and(|ids| ids.len() > 1) {
             continue;
         }
         let (kind, phase) = (Kind::of(metric), phase.clone());
@@ -89,6 +90,11 @@ impl Found {
         rows.filter(|&(id, _)| resources.is_within(id, path))
             .map(|(id, row)| (id, row.total.total(self.kind).unwrap_or(row.total.sum)))
             .collect()
+    }
+
+    /// How much of each bucket of the recording was measured.
+    pub fn coverage(&self) -> Vec<Nanos> {
+        self.recording.histogram.buckets().iter().map(|bucket| bucket.measured).collect()
     }
 
     /// Whether some daemon's data for this phase is overdue or lost.

@@ -74,7 +74,7 @@ pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
 /// If a path of `focus` matches no resource, a sentence that says so, with the nearest names.
 pub fn absent_resource(store: &dyn Store, focus: &Focus) -> Option<String> {
     let resources = store.resources();
-    let path = focus.paths().iter().find(|path| resources.matching(path).is_empty())?;
+    let path = resources.absent(focus)?;
     let nearest = resources.nearest(path);
     Some(match store.phases().current().end {
         None => format!("{path} has not appeared yet; the pair waits for it.{nearest}"),
@@ -85,7 +85,7 @@ pub fn absent_resource(store: &dyn Store, focus: &Focus) -> Option<String> {
 /// Where a metric's values come from.
 enum Data<'a> {
     Collected(Box<Found>),
-    Derived(&'a Formula, Vec<(Data<'a>, Total)>),
+    Derived { formula: &'a Formula, inputs: Vec<(Data<'a>, Total)>, in_step: bool },
 }
 
 impl<'a> Data<'a> {
@@ -103,14 +103,19 @@ impl<'a> Data<'a> {
             let total = if metric.is_counter() { Total::Amount } else { Total::Mean };
             Ok((Self::find(store, metric, &pair.with_metric(name), phase)?, total))
         };
-        let inputs: Result<_, QueryError> = formula.inputs().iter().map(input).collect();
-        Ok(Self::Derived(formula, inputs?))
+        let inputs: Vec<_> =
+            formula.inputs().iter().map(input).collect::<Result<_, QueryError>>()?;
+        let leaves = inputs.iter().flat_map(|(data, _)| data.leaves());
+        let in_step = derived::are_in_step(&leaves.map(Found::coverage).collect::<Vec<_>>());
+        Ok(Self::Derived { formula, inputs, in_step })
     }
 
     fn leaves(&self) -> Vec<&Found> {
         match self {
             Self::Collected(found) => vec![found],
-            Self::Derived(_, inputs) => inputs.iter().flat_map(|(data, _)| data.leaves()).collect(),
+            Self::Derived { inputs, .. } => {
+                inputs.iter().flat_map(|(data, _)| data.leaves()).collect()
+            }
         }
     }
 
@@ -118,9 +123,9 @@ impl<'a> Data<'a> {
     fn series(&self, of: &dyn Fn(&Found) -> Series) -> Series {
         match self {
             Self::Collected(found) => of(found),
-            Self::Derived(formula, inputs) => {
+            Self::Derived { formula, inputs, in_step } => {
                 let inputs: Vec<_> = inputs.iter().map(|(data, t)| (data.series(of), *t)).collect();
-                derived::evaluate(formula, &inputs)
+                derived::evaluate(formula, &inputs, *in_step)
             }
         }
     }
@@ -158,7 +163,7 @@ impl<'a> Data<'a> {
         if let Some(depth) = query.depth.or_else(|| usual_depth(resources, &top, &rows)) {
             rows.retain(|&(id, _)| is_at(resources, id, depth));
         }
-        if matches!(self, Self::Derived(..)) {
+        if matches!(self, Self::Derived { .. }) {
             rows.iter_mut()
                 .for_each(|(id, total)| *total = row_series(*id).total.unwrap_or(f64::MIN));
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use paradyn_histogram::{Breakdown, Frontier, Histogram};
 use paradyn_model::status::{InstanceStatus, Status};
-use paradyn_model::{Catalog, Pair, PhaseId, Phases, Resources, Tunables};
+use paradyn_model::{Catalog, Nanos, Pair, PhaseId, Phases, Resources, Tunables};
 
 /// Data that is there but cannot be read.
 pub type StoreError = Box<dyn std::error::Error + Send + Sync>;
@@ -25,6 +25,8 @@ pub struct Version {
     pub serial: u64,
     /// Rises with each change.
     pub changes: u64,
+    /// Levels that have not settled show up to this time, which moves on without any new data.
+    pub shown_until: Nanos,
 }
 
 /// The data of one run.

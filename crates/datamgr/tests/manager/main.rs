@@ -1,0 +1,10 @@
+//! The data manager against the design's model, driven by simulated daemons and users.
+
+mod buckets;
+mod lateness;
+mod lifetimes;
+mod notices;
+mod reference;
+mod rig;
+mod table;
+mod totals;
