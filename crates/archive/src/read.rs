@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -55,13 +56,13 @@ impl Archive {
         if path.metadata().is_ok_and(|found| !found.is_file()) {
             return Err(ArchiveError::NotAFile(path.to_owned()));
         }
-        // SQLite would say only that it is "unable to open" the file.
-        File::open(path).map_err(|cause| unreadable(cause.into()))?;
+        if !has_our_header(path).map_err(|cause| unreadable(cause.into()))? {
+            return Err(ArchiveError::NotAnArchive(path.to_owned()));
+        }
         let absolute = std::path::absolute(path).map_err(|cause| unreadable(cause.into()))?;
 
-        let (connection, application, version) = connect(&absolute).map_err(blame(path))?;
+        let (connection, version) = connect(&absolute).map_err(blame(path))?;
         match version {
-            _ if application != APPLICATION_ID => Err(ArchiveError::NotAnArchive(path.to_owned())),
             ..=FORMAT_VERSION => Self::load(path, connection).map_err(blame(path)),
             _ => Err(ArchiveError::TooNew { path: path.to_owned(), version }),
         }
@@ -71,6 +72,7 @@ impl Archive {
         let db = connection.unchecked_transaction()?;
         let (mut run, tunables) =
             select(&db, "SELECT * FROM run", [], run)?.pop().ok_or("no run")?;
+        check_length(&db, path)?;
         run.archive = path.display().to_string();
         let daemons = select(&db, "SELECT * FROM daemons", [], daemon)?;
         let catalog = select(&db, "SELECT * FROM metrics", [], metric)?.into_iter().collect();
@@ -148,26 +150,39 @@ impl Store for Archive {
     }
 }
 
-/// Opens the database, and returns its application id and version too.
-fn connect(path: &Path) -> Result<(Connection, i32, i32)> {
+/// Looks without SQLite, which would write to another program's database to recover it.
+fn has_our_header(path: &Path) -> io::Result<bool> {
+    // The application id is the last four of these bytes.
+    let mut header = Vec::new();
+    File::open(path)?.take(72).read_to_end(&mut header)?;
+    Ok(header.starts_with(b"SQLite format 3\0")
+        && header.get(68..) == Some(&APPLICATION_ID.to_be_bytes()))
+}
+
+/// SQLite notices a missing page, but takes the missing part of one for zeros.
+fn check_length(db: &Connection, path: &Path) -> Result<()> {
+    let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, Count>(0));
+    let (whole, found) = (pragma("page_count")?.0 * pragma("page_size")?.0, path.metadata()?.len());
+    if found < whole { Err(format!("it has {found} of {whole} bytes").into()) } else { Ok(()) }
+}
+
+/// Opens the database, and returns its format version too.
+fn connect(path: &Path) -> Result<(Connection, i32)> {
     // If its writer was killed in a commit, SQLite must be able to roll that commit back. It falls
     // back to read-only by itself.
     let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     connection.busy_timeout(WRITER_PATIENCE)?;
     connection.execute_batch("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF")?;
-    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get(0));
-    let (application, version) = (pragma("application_id")?, pragma("user_version")?);
-    Ok((connection, application, version))
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    Ok((connection, version))
 }
 
 fn blame(path: &Path) -> impl FnOnce(Cause) -> ArchiveError {
     move |cause| {
         let path = path.to_owned();
         match cause.downcast_ref::<rusqlite::Error>().and_then(|e| e.sqlite_error_code()) {
-            Some(ErrorCode::NotADatabase) => ArchiveError::NotAnArchive(path),
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::Unknown) | None => {
-                ArchiveError::Damaged { path, cause }
-            }
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt | ErrorCode::Unknown)
+            | None => ArchiveError::Damaged { path, cause },
             Some(_) => ArchiveError::Read { path, cause },
         }
     }

@@ -28,8 +28,10 @@ impl Writer {
     /// Turns the empty file at `path` into an archive that holds `first`.
     pub fn begin(path: &Path, first: &Changes) -> Result<Self, ArchiveError> {
         let begin = || {
+            // SQLite gives names such as `:memory:` and `file:x` another meaning.
+            let file = Path::new(".").join(path);
             let mut connection =
-                Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+                Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
             connection.busy_timeout(READER_PATIENCE)?;
             // The program is waiting, and so far there is nothing to lose in a power cut.
             connection.pragma_update(None, "synchronous", "OFF")?;
