@@ -10,7 +10,7 @@ const SEARCH_PERIOD: Nanos = Nanos::from_millis(900);
 
 /// Watches the last process or thread id that the kernel gave out.
 #[derive(Debug)]
-pub(super) struct Births {
+pub(crate) struct Births {
     last_id: Option<File>,
     /// At the two sweeps before. An id is given out a moment before its task shows.
     earlier: [Option<[u8; 16]>; 2],

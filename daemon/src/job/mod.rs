@@ -17,7 +17,7 @@ use paradyn_launch::family;
 use rustc_hash::FxHashSet;
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
-use births::Births;
+pub(crate) use births::Births;
 pub(crate) use kernel::{check_kernel_keeps, probe};
 pub use process::Process;
 use supervision::{Stage, Supervision};

@@ -2,6 +2,9 @@
 
 mod own;
 mod process;
+mod sampler;
+mod stacks;
+mod waits;
 
 use paradyn_model::{Catalog, Metric};
 
@@ -9,7 +12,12 @@ use crate::source::Source;
 
 /// Every source, idle. A collection goes to the first that takes it.
 pub fn all() -> Vec<Box<dyn Source>> {
-    vec![Box::new(process::ProcessAccounting::default()), Box::new(own::OwnCost::default())]
+    vec![
+        Box::new(process::ProcessAccounting::default()),
+        Box::new(sampler::Sampler::default()),
+        Box::new(waits::Waits::default()),
+        Box::new(own::OwnCost::default()),
+    ]
 }
 
 /// The metrics that `sources` serve.

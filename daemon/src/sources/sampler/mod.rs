@@ -1,0 +1,205 @@
+//! Stack sampling through perf events. `docs/sampling.md` explains the method and its limits.
+
+mod collection;
+mod perf;
+mod processes;
+mod remainder;
+mod session;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use paradyn_launch::Check;
+use paradyn_model::batch::CollectionId;
+use paradyn_model::{Pair, Tree, tunable};
+
+use self::collection::{Collection, Counts};
+use self::perf::{PerfError, Rings, Settings};
+use self::session::Session;
+use crate::context::Context;
+use crate::source::{Refused, Source, Trouble, Turn, Value, Wakeups};
+use crate::sources::stacks::{self, Places, Tally};
+
+const CPU: &str = "cpu";
+const CPU_INCLUSIVE: &str = "cpu_inclusive";
+const SAMPLES: &str = "samples";
+const SAMPLES_LOST: &str = "samples_lost";
+
+/// The sampler counts as degraded when more than one stack in this many is truncated.
+const TRUNCATED_ONE_IN: u64 = 20;
+/// Fewer truncated stacks than this say nothing: a program's first ones are the loader's.
+const TRUNCATED_AT_LEAST: u64 = 20;
+
+#[derive(Default)]
+pub struct Sampler {
+    collections: BTreeMap<CollectionId, Collection>,
+    /// Open while a collection needs samples.
+    session: Option<Session>,
+    places: Places,
+    counts: Counts,
+    /// The counts when the session opened, and how many of its stacks were truncated.
+    opened_at: Counts,
+    truncated: u64,
+    /// Why the last session could not be opened.
+    refusal: Option<Refused>,
+}
+
+impl Sampler {
+    /// Opens, replaces or closes the session, as the collections and the tunables call for.
+    fn adjust(&mut self, cx: &mut Context) -> Result<(), Refused> {
+        let mut tallies = self.collections.values().filter_map(Collection::tally).peekable();
+        let wanted =
+            tallies.peek().is_some().then(|| settings(tallies.any(Tally::needs_callers), cx));
+        if wanted == self.session.as_ref().map(|session| session.settings) {
+            return Ok(());
+        }
+        self.gather(cx);
+        // The old rings go first, since the new ones may need their locked memory. What has been
+        // parsed of the binaries stays.
+        let _binaries = stacks::binaries();
+        self.session = None;
+        (self.opened_at, self.truncated) = (self.counts, 0);
+        let Some(wanted) = wanted else {
+            self.places = Places::default();
+            return Ok(());
+        };
+        let opened = Session::open(wanted, cx).map_err(|error| Refused(error.to_string()));
+        self.refusal = opened.as_ref().err().cloned();
+        self.session = Some(opened?);
+        Ok(())
+    }
+
+    /// Names what has been sampled, and adds it to the collections.
+    fn gather(&mut self, cx: &mut Context) {
+        let Some(session) = &mut self.session else { return };
+        let mut harvest = session.harvest();
+        session.mend(cx, harvest.lost > 0);
+        self.counts.samples += harvest.samples;
+        self.counts.lost += harvest.lost;
+        self.truncated += harvest.truncated;
+        for (task, stacks) in harvest.weights.take() {
+            let name = harvest.names.get(&task.pid).map(|name| &**name);
+            let thread = cx.thread_resource(task.pid, task.tid, name);
+            for (stack, seconds) in stacks {
+                let mut placed = self.places.place(&stack, &mut cx.registry);
+                for collection in self.collections.values_mut() {
+                    let Collection::Sampled { tally, remainder } = collection else { continue };
+                    tally.add(thread, &mut placed, seconds, &mut cx.registry);
+                    if let Some(remainder) = remainder {
+                        remainder.note(tally, thread, seconds, cx);
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn settings(needs_callers: bool, cx: &Context) -> Settings {
+    Settings {
+        period: Duration::from_secs_f64(1.0 / cx.tunables.get(tunable::SAMPLE_RATE)),
+        stack_bytes: if needs_callers { cx.tunables.get(tunable::STACK_BYTES) as u32 } else { 0 },
+    }
+}
+
+impl Source for Sampler {
+    fn name(&self) -> &'static str {
+        "sampler"
+    }
+
+    fn metrics(&self) -> Vec<&'static str> {
+        vec![CPU, CPU_INCLUSIVE, SAMPLES, SAMPLES_LOST]
+    }
+
+    fn takes(&self, pair: &Pair) -> bool {
+        pair.metric != CPU || pair.involves(Tree::Code) || pair.involves(Tree::Calls)
+    }
+
+    fn start(&mut self, id: CollectionId, pair: &Pair, cx: &mut Context) -> Result<(), Refused> {
+        self.gather(cx);
+        let collection = Collection::open(pair, self.counts, cx)?;
+        let needs_samples = collection.tally().is_some();
+        self.collections.insert(id, collection);
+        if needs_samples { self.adjust(cx).inspect_err(|_| self.stop(id, cx)) } else { Ok(()) }
+    }
+
+    fn read(&mut self, id: CollectionId, turn: Turn, cx: &mut Context) -> Result<Value, Refused> {
+        if turn == Turn::Last {
+            self.gather(cx);
+        }
+        let collection = self.collections.get_mut(&id).expect("only started collections are read");
+        if let Collection::Sampled { tally, .. } = collection {
+            match (&self.session, &self.refusal) {
+                (Some(session), _) => tally.check_sight(cx, |task| session.is_unsampled(task)),
+                (None, Some(refusal)) => return Err(refusal.clone()),
+                (None, None) => unreachable!("a session that is needed is open or refused"),
+            }
+        }
+        Ok(collection.read(turn, self.counts, cx))
+    }
+
+    fn stop(&mut self, id: CollectionId, cx: &mut Context) {
+        if let Some(collection) = self.collections.remove(&id) {
+            collection.close(cx);
+        }
+        // A failure reaches the remaining collections at their next reading.
+        self.adjust(cx).ok();
+    }
+
+    fn catch_up(&mut self, cx: &mut Context) {
+        self.gather(cx);
+    }
+
+    fn wakeups(&self) -> Wakeups<'_> {
+        Wakeups {
+            descriptors: self.session.iter().flat_map(Session::alarms).collect(),
+            deadline: None,
+        }
+    }
+
+    fn wake(&mut self, _: &mut Context) {
+        self.session.iter_mut().for_each(Session::drain);
+    }
+
+    fn tune(&mut self, cx: &mut Context) {
+        self.adjust(cx).ok();
+    }
+
+    fn trouble(&self) -> Option<Trouble> {
+        let Some(session) = &self.session else {
+            return self.refusal.clone().map(|Refused(reason)| Trouble::Unavailable(reason));
+        };
+        let samples = self.counts.samples - self.opened_at.samples;
+        let detail = if let Some(failure) = session.failure() {
+            failure.to_string()
+        } else if self.counts.lost > self.opened_at.lost {
+            "samples were lost, and their time shows as /Code/[unknown]. Lower the tunable \
+             sample_rate or stack_bytes, or raise `ulimit -l`"
+                .to_owned()
+        } else if self.truncated >= TRUNCATED_AT_LEAST.max(samples / TRUNCATED_ONE_IN) {
+            let fix = if session.is_cramped() { "`ulimit -l`" } else { "the tunable stack_bytes" };
+            format!("many stacks are truncated, so outer callers get too little time. Raise {fix}")
+        } else {
+            return None;
+        };
+        Some(Trouble::Degraded(detail))
+    }
+
+    fn probe(&self) -> Vec<Check> {
+        const NAME: &str = "stack sampling";
+        let settings = Settings {
+            period: Duration::from_secs_f64(1.0 / tunable::SAMPLE_RATE.default),
+            stack_bytes: tunable::STACK_BYTES.default as u32,
+        };
+        let attempt = || -> Result<_, PerfError> {
+            let rings = Rings::open(&perf::online_cpus()?, settings)?;
+            rings.sample(std::process::id())?;
+            Ok(rings.bytes_each() >> 10)
+        };
+        vec![match attempt() {
+            Ok(size) => {
+                Check::passed(NAME, format!("perf events work, with {size} KiB for each CPU"))
+            }
+            Err(error) => Check::failed(NAME, error.cause(), error.fix()),
+        }]
+    }
+}

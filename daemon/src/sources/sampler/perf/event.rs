@@ -1,0 +1,126 @@
+//! Opening events.
+
+#![allow(unsafe_code)]
+
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::time::Duration;
+use std::{fs, io};
+
+use paradyn_symbols::Registers;
+use perf_event_open_sys::{bindings as sys, ioctls, perf_event_open};
+
+use super::PerfError;
+
+/// What a sample holds, and how often one is taken. Inherited events cannot be changed, so new
+/// settings mean new events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// The CPU time of a thread between two of its samples.
+    pub period: Duration,
+    /// A multiple of 8. With zero, a sample holds neither registers nor stack.
+    pub stack_bytes: u32,
+}
+
+/// An open event. Dropping it also ends the copies that other tasks inherited.
+pub struct Event(OwnedFd);
+
+impl Event {
+    /// An event that counts nothing and only owns the ring of one CPU. It is on this process, so
+    /// the ring outlives every measured task.
+    pub(super) fn ring_owner(cpu: u32, wake_at_bytes: u32) -> Result<Self, PerfError> {
+        let mut attributes = software_event(sys::PERF_COUNT_SW_DUMMY);
+        attributes.set_disabled(1);
+        attributes.set_watermark(1);
+        attributes.__bindgen_anon_2.wakeup_watermark = wake_at_bytes;
+        Self::open(attributes, std::process::id(), cpu)
+    }
+
+    /// Samples a thread, and all that it starts from now on, while they run on `cpu`.
+    pub(super) fn sampling(
+        thread: u32,
+        cpu: u32,
+        settings: Settings,
+        ring_owner: &Self,
+    ) -> Result<Self, PerfError> {
+        let mut attributes = software_event(sys::PERF_COUNT_SW_CPU_CLOCK);
+        attributes.__bindgen_anon_1.sample_period = settings.period.as_nanos() as u64;
+        // `Record::parse` reads these fields.
+        let mut fields = sys::PERF_SAMPLE_IP
+            | sys::PERF_SAMPLE_TID
+            | sys::PERF_SAMPLE_TIME
+            | sys::PERF_SAMPLE_ID;
+        if settings.stack_bytes > 0 {
+            fields |= sys::PERF_SAMPLE_REGS_USER | sys::PERF_SAMPLE_STACK_USER;
+            attributes.sample_regs_user = Registers::PERF_MASK;
+            attributes.sample_stack_user = settings.stack_bytes;
+        }
+        attributes.sample_type = fields.into();
+        attributes.set_inherit(1);
+        attributes.set_mmap(1);
+        attributes.set_mmap2(1);
+        attributes.set_comm(1);
+        attributes.set_comm_exec(1);
+        attributes.set_task(1);
+        attributes.set_sample_id_all(1);
+        let event = Self::open(attributes, thread, cpu)?;
+        // SAFETY: both descriptors are open, and this request takes no pointer.
+        match unsafe { ioctls::SET_OUTPUT(event.0.as_raw_fd(), ring_owner.0.as_raw_fd()) } {
+            0 => Ok(event),
+            _ => Err(PerfError::of_open(io::Error::last_os_error(), thread)),
+        }
+    }
+
+    fn open(mut attributes: sys::perf_event_attr, task: u32, cpu: u32) -> Result<Self, PerfError> {
+        let flags = sys::PERF_FLAG_FD_CLOEXEC.into();
+        // SAFETY: `attributes` is initialised, and its `size` is its own.
+        match unsafe { perf_event_open(&mut attributes, task as i32, cpu as i32, -1, flags) } {
+            ..0 => Err(PerfError::of_open(io::Error::last_os_error(), task)),
+            // SAFETY: the descriptor is new, and nothing else owns it.
+            descriptor => Ok(Self(unsafe { OwnedFd::from_raw_fd(descriptor) })),
+        }
+    }
+}
+
+impl AsFd for Event {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+fn software_event(kind: u32) -> sys::perf_event_attr {
+    let mut attributes = sys::perf_event_attr {
+        size: size_of::<sys::perf_event_attr>() as u32,
+        type_: sys::PERF_TYPE_SOFTWARE,
+        config: kind.into(),
+        // The default clock can differ between CPUs.
+        clockid: libc::CLOCK_MONOTONIC,
+        ..Default::default()
+    };
+    attributes.set_use_clockid(1);
+    attributes.set_exclude_kernel(1);
+    attributes.set_exclude_hv(1);
+    attributes
+}
+
+/// Every CPU, not just those of the job, which can change its affinity.
+pub fn online_cpus() -> io::Result<Vec<u32>> {
+    let list = fs::read_to_string("/sys/devices/system/cpu/online")?;
+    parse_cpu_list(&list).ok_or_else(|| io::Error::other(format!("bad list of CPUs: {list}")))
+}
+
+fn parse_cpu_list(list: &str) -> Option<Vec<u32>> {
+    let mut cpus = Vec::new();
+    for range in list.trim().split(',') {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        cpus.extend(first.parse::<u32>().ok()?..=last.parse().ok()?);
+    }
+    Some(cpus)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_list_of_cpus_can_have_holes() {
+        assert_eq!(super::parse_cpu_list("0-2,5,64-65\n"), Some(vec![0, 1, 2, 5, 64, 65]));
+    }
+}

@@ -1,0 +1,119 @@
+//! A spell of sampling the whole job with one set of settings.
+
+use std::os::fd::BorrowedFd;
+
+use rustc_hash::FxHashSet;
+
+use super::perf::{self, Event, PerfError, Rings, Settings};
+use super::processes::{Harvest, Processes};
+use crate::context::Context;
+use crate::job;
+use crate::sources::stacks::{self, Task};
+
+/// How often to look again for threads that were started while events were being opened. One that
+/// slips through even so is found at a later tick.
+const ROUNDS: usize = 3;
+
+pub struct Session {
+    /// As asked for. Scarce locked memory can shorten the stack copies.
+    pub settings: Settings,
+    /// Kept after their threads end, for the sake of those that inherited them.
+    events: Vec<Event>,
+    rings: Rings,
+    processes: Processes,
+    /// Living threads on which events could not be opened, and why for the latest.
+    unsampled: FxHashSet<Task>,
+    failure: Option<PerfError>,
+}
+
+impl Session {
+    pub fn open(settings: Settings, cx: &mut Context) -> Result<Self, PerfError> {
+        let mut session = Self {
+            settings,
+            events: Vec::new(),
+            rings: Rings::open(&perf::online_cpus()?, settings)?,
+            processes: Processes::new(stacks::binaries()),
+            unsampled: FxHashSet::default(),
+            failure: None,
+        };
+        // No records are read between rounds: a thread that they announce may have inherited the
+        // events of only some CPUs.
+        for _ in 0..ROUNDS {
+            if !session.cover_new_threads(cx) || cx.job.is_held() {
+                break;
+            }
+            cx.look();
+        }
+        match session.failure.take() {
+            // Holding on to every descriptor would starve the other sources.
+            Some(error @ PerfError::Descriptors) => return Err(error),
+            Some(error) if session.events.is_empty() => return Err(error),
+            failure => session.failure = failure,
+        }
+        session.processes.refresh();
+        Ok(session)
+    }
+
+    /// Opens events on the threads that are not known to have any. Says whether there were some.
+    fn cover_new_threads(&mut self, cx: &Context) -> bool {
+        let mut found = false;
+        for (task, _) in stacks::tasks(cx) {
+            if self.processes.knows(task) || self.unsampled.contains(&task) {
+                continue;
+            }
+            found = true;
+            match self.rings.sample(task.tid) {
+                Ok(events) => {
+                    self.events.extend(events);
+                    self.processes.adopt(task);
+                }
+                Err(PerfError::Ended(_)) => {}
+                Err(error) => {
+                    self.unsampled.insert(task);
+                    self.failure = Some(error);
+                }
+            }
+        }
+        found
+    }
+
+    pub fn alarms(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        self.rings.alarms()
+    }
+
+    /// Empties the rings. Stacks are unwound now, and named later.
+    pub fn drain(&mut self) {
+        let seconds = self.settings.period.as_secs_f64();
+        self.rings.drain(|ring, record| self.processes.apply(ring, record, seconds));
+    }
+
+    /// All that has been sampled since the last time.
+    pub fn harvest(&mut self) -> Harvest {
+        self.drain();
+        std::mem::take(&mut self.processes.harvest)
+    }
+
+    /// Makes up for records that were lost or never written. The rings must just have been drained.
+    pub fn mend(&mut self, cx: &Context, lost_records: bool) {
+        if lost_records {
+            self.processes.retain(|pid| job::task_exists(pid, pid));
+        }
+        self.unsampled.retain(|task| job::task_exists(task.pid, task.tid));
+        self.cover_new_threads(cx);
+        self.processes.refresh();
+    }
+
+    pub fn is_unsampled(&self, task: Task) -> bool {
+        self.unsampled.contains(&task)
+    }
+
+    /// Why some living threads are not sampled, if any are not.
+    pub fn failure(&self) -> Option<&PerfError> {
+        self.failure.as_ref().filter(|_| !self.unsampled.is_empty())
+    }
+
+    /// Whether stack copies are shorter than was asked for.
+    pub fn is_cramped(&self) -> bool {
+        self.rings.settings() != self.settings
+    }
+}

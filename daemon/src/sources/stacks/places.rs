@@ -1,0 +1,117 @@
+//! The resources under `/Code` that a stack passes through.
+
+use std::rc::Rc;
+
+use paradyn_model::{ResourceId, Tree};
+use paradyn_symbols::{Address, Frame, Stack};
+use rustc_hash::FxHashMap;
+
+use super::calls::CallTree;
+use super::{TRUNCATED, UNKNOWN, runtime};
+use crate::registry::Registry;
+
+/// Past this many addresses the cache starts again, and so lets go of binaries that have ended.
+const KEPT_ADDRESSES: usize = 1 << 15;
+
+/// One frame, inlined or not.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    /// Its line, or its function where there are no lines.
+    pub deepest: ResourceId,
+    pub function: ResourceId,
+    pub outlined: bool,
+    /// Inlined from a system header or a standard library.
+    borrowed: bool,
+    runtime: bool,
+}
+
+/// Turns stacks into resources, and adds each to the registry when it is first seen.
+#[derive(Default)]
+pub struct Places {
+    known: FxHashMap<Address, Rc<[Place]>>,
+    /// The frames of the stack in hand, innermost first.
+    frames: Vec<Place>,
+    calls: CallTree,
+}
+
+/// A stack with its frames named.
+pub struct Placed<'a> {
+    frames: &'a [Place],
+    complete: bool,
+    calls: &'a mut CallTree,
+    call: Option<ResourceId>,
+}
+
+impl Places {
+    pub fn place(&mut self, stack: &Stack, registry: &mut Registry) -> Placed<'_> {
+        if self.known.len() > KEPT_ADDRESSES {
+            self.known.clear();
+        }
+        self.frames.clear();
+        for address in &stack.addresses {
+            let places = match self.known.get(address) {
+                Some(places) => places,
+                None => &*self.known.entry(address.clone()).or_insert(name(address, registry)),
+            };
+            self.frames.extend_from_slice(places);
+        }
+        Placed {
+            frames: &self.frames,
+            complete: stack.complete,
+            calls: &mut self.calls,
+            call: None,
+        }
+    }
+}
+
+fn name(address: &Address, registry: &mut Registry) -> Rc<[Place]> {
+    let (frames, file) = (address.frames(), address.binary().name());
+    let binary = registry.intern(ResourceId::root(Tree::Code), file);
+    let place = |(index, frame): (usize, &Frame)| {
+        let function = registry.intern(binary, &frame.function);
+        let deepest = frame.line.as_ref().map_or(function, |line| {
+            let number = line.number.map_or("?".to_owned(), |number| number.to_string());
+            registry.intern(function, &format!("{}:{number}", line.file_name()))
+        });
+        let borrowed = frame.is_system() && index + 1 < frames.len();
+        let runtime = runtime::is_runtime(file, frame);
+        Place { deepest, function, outlined: frame.outlined, borrowed, runtime }
+    };
+    frames.iter().enumerate().map(place).collect()
+}
+
+impl Placed<'_> {
+    /// The code that was running: the innermost frame, unless that was inlined from a library.
+    pub(super) fn running(&self, registry: &mut Registry) -> ResourceId {
+        let place = self.frames.iter().find(|place| !place.borrowed);
+        place.map_or_else(|| code(UNKNOWN, registry), |place| place.deepest)
+    }
+
+    /// The user's code that made the call. If the whole stack is the runtime's, that is the caller.
+    pub(super) fn calling(&self, registry: &mut Registry) -> ResourceId {
+        match self.frames.iter().find(|place| !place.runtime) {
+            Some(place) => place.deepest,
+            None if self.complete => self.running(registry),
+            None => code(UNKNOWN, registry),
+        }
+    }
+
+    /// Every frame, with repeats, and a marker for those that are missing.
+    pub(super) fn all(
+        &self,
+        registry: &mut Registry,
+    ) -> impl Iterator<Item = ResourceId> + use<'_> {
+        let missing = if self.frames.is_empty() { UNKNOWN } else { TRUNCATED };
+        let missing = (!self.complete).then(|| code(missing, registry));
+        self.frames.iter().map(|place| place.deepest).chain(missing)
+    }
+
+    /// Its innermost node in `/Calls`.
+    pub(super) fn call(&mut self, registry: &mut Registry) -> ResourceId {
+        *self.call.get_or_insert_with(|| self.calls.node(self.frames, self.complete, registry))
+    }
+}
+
+fn code(marker: &str, registry: &mut Registry) -> ResourceId {
+    registry.intern(ResourceId::root(Tree::Code), marker)
+}
