@@ -78,11 +78,10 @@ fn callers_count_once_despite_recursion() {
     let pairs = [INCLUSIVE, BY_CALLS, below, "cpu_inclusive", "cpu"];
     let (heard, output) = measure(&bench, &pairs, &[&program, "calls"]);
     let (heavy, light) = (printed(&output, "heavy"), printed(&output, "light"));
-    let explained = 1.0 - heard.rows(INCLUSIVE, "/Code/[unknown]") / heard.total("cpu");
 
     assert_close(heard.total(below) / heard.rows(INCLUSIVE, "/Code/*/heavy"), 1.0);
     assert_close(heard.rows(INCLUSIVE, "/Code/sampled/recurse"), heavy);
-    assert_close(heard.rows(INCLUSIVE, "/Code/sampled/main"), (heavy + light) * explained);
+    assert_close(heard.rows(INCLUSIVE, "/Code/sampled/main"), heavy + light);
     assert_eq!(heard.total("cpu_inclusive"), heard.total("cpu"));
     let recursion = "/recurse (sampled)".repeat(4);
     assert_close(
