@@ -102,7 +102,7 @@ fn add(readings: &mut Readings, id: CollectionId, entry: Entry) {
     readings.values.push(entry.value.whole);
     if entry.is_breakdown {
         let (resources, values) = entry.value.rows.into_iter().unzip();
-        readings.rows.push(Rows { id, resources, values });
+        readings.rows.push(Rows { id, resources, values, tallies: Vec::new() });
     }
 }
 

@@ -76,9 +76,12 @@ impl Plan {
         self.asked.iter().map(|text| Ok(catalog.check(&text.parse()?)?.1)).collect()
     }
 
-    /// The pairs that are kept without being asked for.
-    pub fn defaults(&self) -> Result<Vec<Pair>> {
-        DEFAULT_PAIRS.iter().filter(|_| self.with_defaults).map(|text| Ok(text.parse()?)).collect()
+    /// Everything that is collected from the start.
+    pub fn pairs(&self) -> Result<Vec<Pair>> {
+        let defaults = DEFAULT_PAIRS.iter().filter(|_| self.with_defaults).map(|text| text.parse());
+        let named = [defaults.collect::<Result<_, _>>()?, self.asked()?].concat();
+        let catalog = Catalog::standard();
+        Ok(named.iter().flat_map(|pair| catalog.with_free_breakdowns(pair)).collect())
     }
 
     pub fn tunables(&self) -> Result<Tunables> {

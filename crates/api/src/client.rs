@@ -1,9 +1,12 @@
 //! The client service, in the model's terms.
 
-use paradyn_model::answer::{Answer, Listing, Query};
+use std::collections::BTreeMap;
+
+use paradyn_model::answer::{Answer, Listing, Query, TaskGraphs};
 use paradyn_model::status::{Run, Status};
+use paradyn_model::task_graph::{Records, Summary};
 use paradyn_model::user::{Enabled, Flags, Notice, Scope, UserId};
-use paradyn_model::{Metric, Pair, Path, Phase, Tunables};
+use paradyn_model::{Focus, Metric, Pair, Path, Phase, Tunables};
 use tokio_stream::{Stream, StreamExt};
 use tonic::transport::Channel;
 use tonic::{Code, Streaming};
@@ -113,6 +116,23 @@ impl Client {
     /// One pair's data in one phase.
     pub async fn read(&self, query: Query) -> Result<Answer> {
         Ok(self.stub().read(pb::Query::from(query)).await?.into_inner().try_into()?)
+    }
+
+    /// What `task_graph` on `focus` has collected, with or without the kept nodes and edges.
+    pub async fn task_graphs(&self, focus: &Focus, with_records: bool) -> Result<TaskGraphs> {
+        let request = pb::ReadTaskGraphRequest { focus: focus.to_string(), with_records };
+        let mut pieces = self.stub().read_task_graph(request).await?.into_inner();
+        let (mut graphs, mut kept) = (TaskGraphs::default(), BTreeMap::new());
+        while let Some(piece) = pieces.message().await? {
+            graphs.summaries.extend(try_each::<_, Summary>(piece.summaries)?);
+            graphs.dropped_nodes += piece.dropped_nodes;
+            if let Some(records) = piece.records.map(Records::try_from).transpose()? {
+                let process = records.process.clone();
+                let graph = kept.entry((piece.collection, process.clone()));
+                graph.or_insert(Records { process, ..Records::default() }).append(records);
+            }
+        }
+        Ok(TaskGraphs { records: kept.into_values().collect(), ..graphs })
     }
 
     /// The bytes of an archive of the run so far.

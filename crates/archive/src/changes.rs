@@ -20,8 +20,24 @@ pub struct Ledger {
     phases: usize,
     instances: HashMap<Pair, InstanceKey>,
     last_key: InstanceKey,
-    /// Each recording's version, and the revision of its rows.
-    recordings: HashMap<(InstanceKey, PhaseId), (Version, u64)>,
+    recordings: HashMap<(InstanceKey, PhaseId), (Version, Extent)>,
+}
+
+/// How far the parts of a recording that are written bit by bit have got.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Extent {
+    /// The revision of its rows.
+    pub rows: u64,
+    /// The revision of its tallies.
+    pub tallies: u64,
+    pub graph_pieces: usize,
+}
+
+impl Extent {
+    fn of(Recording { breakdown, tallies, graphs, .. }: &Recording) -> Self {
+        let rows = breakdown.as_ref().map_or(0, |rows| rows.revision());
+        Self { rows, tallies: tallies.revision(), graph_pieces: graphs.pieces.len() }
+    }
 }
 
 /// What one transaction must write to bring an archive up to date.
@@ -52,8 +68,8 @@ pub(crate) struct ChangedRecording {
     pub instance: InstanceKey,
     pub phase: PhaseId,
     pub recording: Recording,
-    /// The archive has the rows up to this revision.
-    pub rows_written: u64,
+    /// What the archive has of it already.
+    pub written: Extent,
 }
 
 impl Ledger {
@@ -123,9 +139,8 @@ impl Ledger {
             return Ok(None);
         }
         let Some(recording) = store.recording(pair, phase)? else { return Ok(None) };
-        let revision = recording.breakdown.as_ref().map_or(0, |rows| rows.revision());
-        next.recordings.insert(key, (version, revision));
-        let rows_written = written.map_or(0, |&(_, revision)| revision);
-        Ok(Some(ChangedRecording { instance, phase, recording, rows_written }))
+        next.recordings.insert(key, (version, Extent::of(&recording)));
+        let written = written.map(|&(_, extent)| extent).unwrap_or_default();
+        Ok(Some(ChangedRecording { instance, phase, recording, written }))
     }
 }

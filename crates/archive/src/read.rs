@@ -7,13 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use paradyn_histogram::{Breakdown, BreakdownRow, Bucket, Frontier, Histogram};
+use paradyn_histogram::{Breakdown, BreakdownRow, Bucket, Frontier, Histogram, Tallies};
+use paradyn_model::batch::{CollectionId, Mark};
 use paradyn_model::status::{DaemonStatus, InstanceStatus, Run, Status};
+use paradyn_model::task_graph::Summary;
 use paradyn_model::{
     Catalog, Interval, Metric, Nanos, Pair, Phase, PhaseId, Phases, ResourceId, Resources, Style,
     Tunables,
 };
-use paradyn_query::{Recording, Store, StoreError, Version};
+use paradyn_query::{KeptGraphs, Recording, Store, StoreError, Version};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row};
 use serde::de::DeserializeOwned;
@@ -92,15 +94,17 @@ impl Archive {
             Ok((histogram(row, "buckets")?, histogram(row, "row_coverage")?))
         });
         let Some((Some(histogram), coverage)) = histograms?.pop() else { return Ok(None) };
+        let tallies = Arc::new(tallies(&db, key, &self.resources)?);
+        let graphs = Arc::new(task_graphs(&db, key)?);
         let (Some(tree), Some(coverage)) = (saved.status.pair.by, coverage) else {
-            return Ok(Some(Recording { histogram, breakdown: None }));
+            return Ok(Some(Recording { histogram, breakdown: None, tallies, graphs }));
         };
         let sql = "SELECT * FROM breakdown_rows WHERE instance = ? AND phase = ?";
         let mut rows = select(&db, sql, key, breakdown_row)?;
         // A run that goes on may have added resources since the archive was opened.
         rows.retain(|&(id, _)| self.resources.get(id).is_some());
         let breakdown = Some(Arc::new(Breakdown::restore(tree, coverage, rows)));
-        Ok(Some(Recording { histogram, breakdown }))
+        Ok(Some(Recording { histogram, breakdown, tallies, graphs }))
     }
 }
 
@@ -316,4 +320,36 @@ fn breakdown_row(row: &Row) -> Result<(ResourceId, BreakdownRow)> {
     let (total, series) = (total(row)?, histogram(row, "buckets")?);
     let unplaced = Interval::new(nanos(row, "unplaced_start")?, nanos(row, "unplaced_end")?);
     Ok((ResourceId(get(row, "resource")?), BreakdownRow::restore(total, series, unplaced)))
+}
+
+fn tallies(db: &Connection, key: (InstanceKey, i32), resources: &Resources) -> Result<Tallies> {
+    let mut tallies = Tallies::default();
+    select(db, "SELECT * FROM tallies WHERE instance = ? AND phase = ?", key, |row| {
+        let of = u32::try_from(get::<i64>(row, "resource")?).ok().map(ResourceId);
+        for (time, count) in json::<Vec<_>>(row, "durations")? {
+            tallies.add(of, Mark::Duration(time), count);
+        }
+        for (thread, amount) in json::<Vec<_>>(row, "culprits")? {
+            if resources.get(ResourceId(thread)).is_some() {
+                tallies.add(of, Mark::Culprit(ResourceId(thread)), amount);
+            }
+        }
+        Ok(())
+    })?;
+    Ok(tallies)
+}
+
+fn task_graphs(db: &Connection, key: (InstanceKey, i32)) -> Result<KeptGraphs> {
+    let mut graphs = KeptGraphs::default();
+    select(db, "SELECT * FROM task_graphs WHERE instance = ? AND phase = ?", key, |row| {
+        for (id, summary) in json::<Vec<(u32, Summary)>>(row, "summaries")? {
+            graphs.summaries.insert((CollectionId(id), summary.process.clone()), summary);
+        }
+        graphs.refused_nodes = get::<Count>(row, "refused_nodes")?.0;
+        Ok(())
+    })?;
+    let sql = "SELECT * FROM task_graph_pieces WHERE instance = ? AND phase = ? ORDER BY position";
+    let piece = |row: &Row| Ok((CollectionId(get(row, "collection")?), json(row, "records")?));
+    graphs.pieces = select(db, sql, key, piece)?;
+    Ok(graphs)
 }

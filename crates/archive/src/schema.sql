@@ -89,3 +89,31 @@ CREATE TABLE breakdown_rows (
     unplaced_end INTEGER NOT NULL,
     PRIMARY KEY (instance, phase, resource)
 ) STRICT, WITHOUT ROWID;
+
+-- How long single regions, tasks or waits lasted, and who was waited for.
+CREATE TABLE tallies (
+    instance INTEGER NOT NULL,
+    phase INTEGER NOT NULL,
+    resource INTEGER NOT NULL, -- a row of the breakdown, or -1 for the pair as a whole
+    durations TEXT NOT NULL, -- JSON: [[nanoseconds, count], ...]
+    culprits TEXT NOT NULL, -- JSON: [[resource, passes or seconds], ...]
+    PRIMARY KEY (instance, phase, resource)
+) STRICT, WITHOUT ROWID;
+
+-- The JSON here has the fields of the messages in task_graph.proto.
+CREATE TABLE task_graphs (
+    instance INTEGER NOT NULL,
+    phase INTEGER NOT NULL,
+    summaries TEXT NOT NULL, -- JSON: [[collection, summary], ...]; each enable is a new collection
+    refused_nodes INTEGER NOT NULL, -- those that came after the limit was reached
+    PRIMARY KEY (instance, phase)
+) STRICT;
+
+CREATE TABLE task_graph_pieces (
+    instance INTEGER NOT NULL,
+    phase INTEGER NOT NULL,
+    position INTEGER NOT NULL, -- from 0, in the order of arrival
+    collection INTEGER NOT NULL,
+    records TEXT NOT NULL, -- JSON: nodes and edges
+    PRIMARY KEY (instance, phase, position)
+) STRICT;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use paradyn_histogram::Bucket;
 use paradyn_model::Style;
+use paradyn_model::batch::Mark;
 use rusqlite::{Connection, MAIN_DB, OpenFlags, Result, params};
 
 use crate::changes::ChangedRecording;
@@ -83,12 +84,18 @@ fn apply(db: &Connection, changes: &Changes) -> Result<()> {
     write_names(db, changes)?;
     write_instances(db, changes)?;
     for (instance, phase) in &changes.freed {
-        for table in ["histograms", "breakdown_rows"] {
+        for table in ["histograms", "breakdown_rows", "tallies", "task_graphs", "task_graph_pieces"]
+        {
             db.prepare_cached(&format!("DELETE FROM {table} WHERE instance = ? AND phase = ?"))?
                 .execute(params![instance, phase.0])?;
         }
     }
-    changes.recordings.iter().try_for_each(|changed| write_recording(db, changed))
+    for changed in &changes.recordings {
+        write_recording(db, changed)?;
+        write_tallies(db, changed)?;
+        write_task_graphs(db, changed)?;
+    }
+    Ok(())
 }
 
 fn write_run(db: &Connection, Changes { run, tunables, daemons, .. }: &Changes) -> Result<()> {
@@ -173,7 +180,7 @@ fn write_instances(db: &Connection, changes: &Changes) -> Result<()> {
 }
 
 fn write_recording(db: &Connection, changed: &ChangedRecording) -> Result<()> {
-    let ChangedRecording { instance, phase, recording, rows_written } = changed;
+    let ChangedRecording { instance, phase, recording, written } = changed;
     let Bucket { sum, measured, min, max } = recording.histogram.total();
     db.prepare_cached("REPLACE INTO histograms VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
         params![
@@ -189,7 +196,7 @@ fn write_recording(db: &Connection, changed: &ChangedRecording) -> Result<()> {
     )?;
 
     let rows = recording.breakdown.iter().flat_map(|breakdown| breakdown.rows());
-    let mut rows: Vec<_> = rows.filter(|(_, row)| row.revision > *rows_written).collect();
+    let mut rows: Vec<_> = rows.filter(|(_, row)| row.revision > written.rows).collect();
     // In the order of the key, which fills pages.
     rows.sort_unstable_by_key(|&(id, _)| id);
     let mut insert =
@@ -207,6 +214,42 @@ fn write_recording(db: &Connection, changed: &ChangedRecording) -> Result<()> {
             Count(row.unplaced.start.0),
             Count(row.unplaced.end.0),
         ])?;
+    }
+    Ok(())
+}
+
+fn write_tallies(db: &Connection, changed: &ChangedRecording) -> Result<()> {
+    let ChangedRecording { instance, phase, recording, written } = changed;
+    let mut insert = db.prepare_cached("REPLACE INTO tallies VALUES (?, ?, ?, ?, ?)")?;
+    for (row, marks) in recording.tallies.rows().filter(|(_, m)| m.revision > written.tallies) {
+        let (mut durations, mut culprits) = (Vec::new(), Vec::new());
+        for (mark, amount) in &marks.amounts {
+            match mark {
+                Mark::Duration(time) => durations.push((time.0, amount)),
+                Mark::Culprit(thread) => culprits.push((thread.0, amount)),
+            }
+        }
+        let resource = row.map_or(-1, |row| i64::from(row.0));
+        insert.execute(params![instance, phase.0, resource, Json(durations), Json(culprits)])?;
+    }
+    Ok(())
+}
+
+fn write_task_graphs(db: &Connection, changed: &ChangedRecording) -> Result<()> {
+    let ChangedRecording { instance, phase, recording, written } = changed;
+    let graphs = &recording.graphs;
+    if !graphs.summaries.is_empty() {
+        let summaries = Vec::from_iter(graphs.summaries.iter().map(|((id, _), of)| (id.0, of)));
+        db.prepare_cached("REPLACE INTO task_graphs VALUES (?, ?, ?, ?)")?.execute(params![
+            instance,
+            phase.0,
+            Json(summaries),
+            Count(graphs.refused_nodes)
+        ])?;
+    }
+    let mut insert = db.prepare_cached("REPLACE INTO task_graph_pieces VALUES (?, ?, ?, ?, ?)")?;
+    for (position, (collection, records)) in (0..).zip(&graphs.pieces).skip(written.graph_pieces) {
+        insert.execute(params![instance, phase.0, position, collection.0, Json(records)])?;
     }
     Ok(())
 }

@@ -4,13 +4,14 @@ use paradyn_histogram::{Combiner, Frontier, Kind};
 use paradyn_model::batch::{Collect, CollectionId, Order};
 use paradyn_model::status::InstanceStatus;
 use paradyn_model::user::Flags;
-use paradyn_model::{Interval, Metric, Nanos, Pair, ResourceId, Spans};
+use paradyn_model::{Interval, Metric, Nanos, Pair, Spans};
 use rustc_hash::FxHashMap;
 
 use crate::daemons::{DaemonId, Daemons};
 use crate::holders::{Holders, Role};
 use crate::publish::Published;
 use crate::recordings::{Kept, Recordings};
+use crate::rows::RowTotals;
 use crate::timeline::{OpenPhase, Timeline};
 
 /// However wide the buckets get, daemons read this often.
@@ -47,14 +48,15 @@ pub(crate) struct Instance {
     pub pending_enables: usize,
     pub recordings: Recordings,
     pub combiner: Combiner<Component>,
-    /// For a counter's breakdown, each component's last running total of each row.
-    pub row_totals: FxHashMap<Component, FxHashMap<ResourceId, f64>>,
+    pub row_totals: FxHashMap<Component, RowTotals>,
     /// Why a daemon refused the latest collection.
     pub unavailable: Option<String>,
     pub published: Published,
     /// The collection that is under way, and since when.
     collection: Option<(CollectionId, Nanos)>,
     period: Nanos,
+    /// Whether daemons were told that a trace user listens.
+    traced: bool,
     /// The time of earlier collections.
     enabled: Spans,
 }
@@ -74,6 +76,7 @@ impl Instance {
             published: Published::default(),
             collection: None,
             period: LONGEST_PERIOD,
+            traced: false,
             enabled: Spans::default(),
         }
     }
@@ -86,23 +89,23 @@ impl Instance {
         let wanted = self.holders.user_count() > 0 || self.holders.flags().persistent_collection;
         match self.collection {
             None if wanted => self.start_collecting(context),
-            Some(_) if wanted => self.adjust_period(context.timeline),
+            Some(_) if wanted => self.adjust(context.timeline).then(|| self.order()).flatten(),
             _ => self.stop_collecting(context.timeline.now),
         }
     }
 
     /// Carries the instance from the phase that has just ended into the new one.
     pub fn cross_phase(&mut self, context: &mut Context) {
-        let flags = self.holders.flags();
+        let (flags, start) = (self.holders.flags(), context.timeline.current.grid.start());
         if flags.persistent_data {
-            self.recordings.archive_current(context.timeline.now);
+            self.recordings.archive_current(start);
         } else {
             self.recordings.free_current();
         }
         self.holders.end_phase();
         if flags.persistent_collection {
-            self.open(context.timeline.global, context);
-            self.open(context.timeline.current, context);
+            self.open(context.timeline.global, start, context);
+            self.open(context.timeline.current, start, context);
         }
     }
 
@@ -115,18 +118,18 @@ impl Instance {
 
     fn open_what_is_wanted(&mut self, context: &mut Context) {
         if self.holders.any(Role::Global) || self.holders.any(Role::Current) {
-            self.open(context.timeline.global, context);
+            self.open(context.timeline.global, context.timeline.now, context);
         }
         if self.holders.any(Role::Current) {
-            self.open(context.timeline.current, context);
+            self.open(context.timeline.current, context.timeline.now, context);
         }
     }
 
-    fn open(&mut self, phase: OpenPhase, context: &mut Context) {
+    fn open(&mut self, phase: OpenPhase, at: Nanos, context: &mut Context) {
         if self.recordings.get(phase.id).is_none() {
-            // If daemons are already reporting, it has missed some of them for the time before now.
+            // If daemons are already reporting, it has missed some of them for the time before `at`.
             let under_way = self.combiner.keys().next().is_some();
-            let since = if under_way { context.timeline.now } else { phase.grid.start() };
+            let since = if under_way { at } else { phase.grid.start() };
             let mut kept = Kept::new(phase, self.pair.by, since, context.next_serial().into());
             kept.fold_to_reach(context.timeline.now);
             self.recordings.insert(kept);
@@ -151,7 +154,7 @@ impl Instance {
         let (id, now) = (CollectionId(context.next_serial()), context.timeline.now);
         self.collection = Some((id, now));
         self.unavailable = None;
-        self.period = self.wanted_period(context.timeline);
+        self.adjust(context.timeline);
         for (daemon, is_connected) in context.daemons.in_the_job() {
             self.combiner.expect((daemon, id), now);
             if !is_connected {
@@ -161,10 +164,11 @@ impl Instance {
         self.order()
     }
 
-    fn adjust_period(&mut self, timeline: &Timeline) -> Option<Order> {
-        let period = self.wanted_period(timeline);
-        let changed = std::mem::replace(&mut self.period, period) != period;
-        self.order().filter(|_| changed)
+    /// Sets how daemons are to read the pair. Returns whether that has changed.
+    fn adjust(&mut self, timeline: &Timeline) -> bool {
+        let before = (self.period, self.traced);
+        (self.period, self.traced) = (self.wanted_period(timeline), self.holders.any(Role::Trace));
+        (self.period, self.traced) != before
     }
 
     pub fn stop_collecting(&mut self, now: Nanos) -> Option<Order> {
@@ -189,9 +193,8 @@ impl Instance {
 
     /// The order that makes a daemon take part in the collection that is under way.
     pub fn order(&self) -> Option<Order> {
-        let collect =
-            Collect { id: self.collection()?, pair: self.pair.clone(), period: self.period };
-        Some(Order::Collect(collect))
+        let (id, pair) = (self.collection()?, self.pair.clone());
+        Some(Order::Collect(Collect { id, pair, period: self.period, trace: self.traced }))
     }
 
     /// The daemons that have not answered that order.

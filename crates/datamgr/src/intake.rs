@@ -1,15 +1,17 @@
 //! What daemons say: joining, batches and leaving.
 
-use paradyn_histogram::{Kind, Step, rise};
-use paradyn_model::batch::{Batch, CollectionId, Hello, Order, Readings, Refusal, Rows, Started};
+use paradyn_histogram::Step;
+use paradyn_model::batch::{
+    Batch, CollectionId, Hello, Order, PhaseRequest, Readings, Refusal, Started, TaskGraphNews,
+};
 use paradyn_model::status::DaemonState;
-use paradyn_model::user::{TraceRecord, UserId};
-use paradyn_model::{Interval, ResourceId, Tree};
+use paradyn_model::tunable::TASK_GRAPH_NODES;
+use paradyn_model::user::{Notice, TraceRecord, UserId};
+use paradyn_model::{ResourceId, Tree};
 
-use crate::daemons::Daemon;
 use crate::holders::Role;
-use crate::instance::{Component, Instance};
-use crate::{DaemonId, DataManager, RequestError};
+use crate::instance::Instance;
+use crate::{DaemonId, DataManager, Effect, RequestError};
 
 impl DataManager {
     /// Admits a daemon. Returns its id, and the orders that bring it up to date.
@@ -74,9 +76,9 @@ impl DataManager {
                 instance.unavailable = Some(reason);
             }
         }
-        for readings in &batch.readings {
-            self.take_readings(daemon, readings);
-        }
+        batch.phases.into_iter().for_each(|request| self.take_phase_request(request));
+        batch.readings.iter().for_each(|readings| self.take_readings(daemon, readings));
+        batch.task_graphs.into_iter().for_each(|news| self.take_task_graphs(news));
         self.end(daemon, batch.ended);
         if batch.last {
             self.leave(daemon);
@@ -89,6 +91,7 @@ impl DataManager {
     fn take_readings(&mut self, daemon: DaemonId, readings: &Readings) {
         // Histograms fold by the front end's clock, so nothing may lie ahead of it.
         let time = readings.time.min(self.timeline.now);
+        self.timeline.latest_reading = self.timeline.latest_reading.max(time);
         let mut breakdowns = readings.rows.iter().peekable();
         for (&id, &value) in readings.ids.iter().zip(&readings.values) {
             let rows = breakdowns.next_if(|rows| rows.id == id);
@@ -116,6 +119,23 @@ impl DataManager {
         }
     }
 
+    fn take_phase_request(&mut self, PhaseRequest { name, time, occurrence }: PhaseRequest) {
+        let is_first = self.requested_phases.get(&name).is_none_or(|&started| occurrence > started);
+        // The program cannot be told of a bad name or of too many phases. Its phase just goes on.
+        if is_first && self.start_phase_at(&name, time).is_ok() {
+            self.requested_phases.insert(name, occurrence);
+        }
+    }
+
+    fn take_task_graphs(&mut self, news: TaskGraphNews) {
+        let Some(instance) = self.instances.collected_as(news.id) else { return };
+        for user in instance.holders.users_in(Role::Trace).filter(|u| self.watchers.contains(u)) {
+            let notices = news.records.iter().cloned().map(Notice::TaskGraph);
+            self.effects.extend(notices.map(|notice| Effect::Notify(user, notice)));
+        }
+        instance.recordings.add_graphs(news, self.tunables.get(TASK_GRAPH_NODES) as usize);
+    }
+
     fn end(&mut self, daemon: DaemonId, collections: Vec<CollectionId>) {
         for id in collections {
             if let Some(instance) = self.instances.collected_as(id) {
@@ -135,20 +155,5 @@ impl DataManager {
         let name = &self.daemons[daemon].status.host;
         let host = self.resources.intern(ResourceId::root(Tree::Machine), name);
         self.resources.set_retired(host, retired);
-    }
-}
-
-impl Instance {
-    fn take_rows(&mut self, component: Component, from: &Daemon, interval: Interval, rows: &Rows) {
-        let totals = self.row_totals.entry(component).or_default();
-        let row = |(&id, &value): (&ResourceId, &f64)| {
-            let id = from.translate(id).filter(|_| value.is_finite())?;
-            match self.kind {
-                Kind::Counter => Some((id, rise(totals.entry(id).or_default(), value))),
-                Kind::Gauge => Some((id, value)),
-            }
-        };
-        let values: Vec<_> = rows.resources.iter().zip(&rows.values).filter_map(row).collect();
-        self.recordings.add_rows(self.kind, interval, &values);
     }
 }

@@ -9,7 +9,7 @@
 //! | `holders` | Who holds an instance, and with which flags? |
 //! | `instance` | What follows from that: is it collected, and what is kept? |
 //! | `recordings` | Which histograms does a reading go into? |
-//! | `daemons`, `intake` | Who reports, and what did they say? |
+//! | `daemons`, `intake`, `rows` | Who reports, and what did they say? |
 //! | `publish` | What are subscribers told? |
 //! | `manager`, `timeline` | What happens as time and phases pass? |
 
@@ -23,6 +23,7 @@ mod manager;
 mod publish;
 mod recordings;
 mod requests;
+mod rows;
 mod store;
 mod timeline;
 

@@ -29,6 +29,8 @@ pub struct DataManager {
     pub(crate) pending: Vec<PendingEnable>,
     /// Trace records that go out with the next tick.
     pub(crate) traced: BTreeMap<UserId, Vec<TraceRecord>>,
+    /// How many times the program has started a phase of each name.
+    pub(crate) requested_phases: BTreeMap<String, u32>,
     pub(crate) effects: Vec<Effect>,
     /// The last number given to a user or a ticket.
     pub(crate) last_id: u64,
@@ -49,6 +51,7 @@ impl DataManager {
             watchers: BTreeSet::new(),
             pending: Vec::new(),
             traced: BTreeMap::new(),
+            requested_phases: BTreeMap::new(),
             effects: Vec::new(),
             last_id: 0,
             serial: 0,
@@ -95,10 +98,18 @@ impl DataManager {
 
     /// Ends the current phase and starts one called `name`.
     pub fn start_phase(&mut self, name: &str) -> Result<Phase, RequestError> {
+        self.start_phase_at(name, self.timeline.now)
+    }
+
+    pub(crate) fn start_phase_at(
+        &mut self,
+        name: &str,
+        time: Nanos,
+    ) -> Result<Phase, RequestError> {
         self.check_running()?;
         // The users of the phase that ends get its last buckets.
         self.tick();
-        let phase = self.timeline.start_phase(name, &self.tunables)?;
+        let phase = self.timeline.start_phase(name, time, &self.tunables)?;
         self.effects.push(Effect::Order(Order::ReadNow));
         self.change_all(Instance::cross_phase);
         self.tell_everyone(&Notice::Phase(phase.clone()));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use paradyn_histogram::{Breakdown, Entry, Histogram, Kind};
+use paradyn_model::batch::{Tally, TaskGraphNews};
 use paradyn_model::{Interval, Nanos, PhaseId, ResourceId, Resources, Tree};
 use paradyn_query::{Recording, Version};
 
@@ -20,7 +21,9 @@ impl Kept {
     /// An empty recording that takes data from `since` on.
     pub fn new(phase: OpenPhase, by: Option<Tree>, since: Nanos, serial: u64) -> Self {
         let breakdown = by.map(|tree| Arc::new(Breakdown::new(tree, phase.finest, since)));
-        let data = Recording { histogram: Histogram::new(phase.grid, since), breakdown };
+        let histogram = Histogram::new(phase.grid, since);
+        let data =
+            Recording { histogram, breakdown, tallies: Arc::default(), graphs: Arc::default() };
         Self { phase: phase.id, version: Version { serial, ..Version::default() }, data }
     }
 
@@ -105,6 +108,25 @@ impl Recordings {
     pub fn add_rows(&mut self, kind: Kind, interval: Interval, rows: &[(ResourceId, f64)]) {
         for breakdown in self.changing(interval).filter_map(Kept::breakdown) {
             rows.iter().for_each(|&(id, value)| breakdown.add(id, kind, interval, value));
+        }
+    }
+
+    /// Adds amounts to tallies. Events cannot be split, so they go to the phase that holds the
+    /// middle of `interval`.
+    pub fn add_tallies(&mut self, interval: Interval, amounts: &[Tally]) {
+        let middle = interval.start + Nanos(interval.length().0 / 2);
+        let instant = Interval::new(middle, middle + Nanos(1));
+        let holds_it = |kept: &&mut Kept| kept.data.histogram.window().overlap(instant).is_some();
+        for kept in self.changing(instant).filter(holds_it) {
+            let tallies = Arc::make_mut(&mut kept.data.tallies);
+            amounts.iter().for_each(|tally| tallies.add(tally.row, tally.mark, tally.total));
+        }
+    }
+
+    /// Takes in news of task graphs, keeping up to `most_nodes` nodes.
+    pub fn add_graphs(&mut self, news: TaskGraphNews, most_nodes: usize) {
+        if let Some(kept) = self.global.as_mut().map(Kept::changed) {
+            Arc::make_mut(&mut kept.data.graphs).take_in(news, most_nodes);
         }
     }
 

@@ -27,6 +27,8 @@ impl OpenPhase {
 pub(crate) struct Timeline {
     /// The time of the latest event. It never goes back.
     pub now: Nanos,
+    /// The time of the latest reading of any daemon.
+    pub latest_reading: Nanos,
     pub phases: Phases,
     pub global: OpenPhase,
     pub current: OpenPhase,
@@ -37,7 +39,7 @@ impl Timeline {
         let phases = Phases::default();
         let global = OpenPhase::new(PhaseId::GLOBAL, Nanos::ZERO, tunables);
         let current = OpenPhase::new(phases.current().id, Nanos::ZERO, tunables);
-        Self { now: Nanos::ZERO, phases, global, current }
+        Self { now: Nanos::ZERO, latest_reading: Nanos::ZERO, phases, global, current }
     }
 
     /// Whether time has passed the end of any grid.
@@ -58,10 +60,18 @@ impl Timeline {
         widened
     }
 
-    /// Starts a phase now, at the finest width.
-    pub fn start_phase(&mut self, name: &str, tunables: &Tunables) -> Result<Phase, PhaseError> {
-        let phase = self.phases.start(name, self.now)?.clone();
+    /// Starts a phase at the finest width. It starts at `time`, unless data for a later time has
+    /// already gone into the phase before.
+    pub fn start_phase(
+        &mut self,
+        name: &str,
+        time: Nanos,
+        tunables: &Tunables,
+    ) -> Result<Phase, PhaseError> {
+        let start = time.max(self.latest_reading).max(self.current.grid.start()).min(self.now);
+        let phase = self.phases.start(name, start)?.clone();
         self.current = OpenPhase::new(phase.id, phase.start, tunables);
+        self.fold();
         Ok(phase)
     }
 

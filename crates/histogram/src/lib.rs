@@ -14,6 +14,7 @@ mod frontier;
 mod grid;
 mod histogram;
 mod row;
+mod tallies;
 
 pub use breakdown::{Breakdown, SERIES_BUCKETS, SERIES_ROWS};
 pub use bucket::{Bucket, Entry, Kind};
@@ -22,3 +23,4 @@ pub use frontier::Frontier;
 pub use grid::Grid;
 pub use histogram::Histogram;
 pub use row::BreakdownRow;
+pub use tallies::{Marks, Tallies, percentiles};

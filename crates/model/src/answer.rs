@@ -1,5 +1,6 @@
 //! Questions about the data, and their answers.
 
+use crate::task_graph::{Records, Summary};
 use crate::{Metric, Nanos, Pair, Path, Phase};
 
 /// A request for one pair's data in one phase.
@@ -41,6 +42,54 @@ pub struct Answer {
     pub live: bool,
     /// What a reader should know: why data is missing, or where it was taken from.
     pub notes: Vec<String>,
+    /// The durations and culprits of the pair as a whole.
+    pub details: Details,
+}
+
+/// What a metric of regions, tasks or waits knows beside its value.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Details {
+    /// How long single regions, tasks or waits lasted, if any has ended.
+    pub percentiles: Option<Percentiles>,
+    /// The threads that others waited for most, the worst first.
+    pub culprits: Vec<Culprit>,
+}
+
+/// A distribution of durations, each within a few percent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Percentiles {
+    /// How many durations there are.
+    pub count: u64,
+    /// The median.
+    pub p50: Nanos,
+    /// Nine in ten were no longer.
+    pub p90: Nanos,
+    /// 99 in 100 were no longer.
+    pub p99: Nanos,
+    /// The longest.
+    pub max: Nanos,
+}
+
+/// A thread that others waited for, as the last to arrive or as the holder of a lock.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Culprit {
+    /// The thread.
+    pub path: Path,
+    /// For `region_time`, the passes in which it came last; for `sync_wait`, the seconds waited.
+    pub amount: f64,
+    /// Its part of the amounts of all culprits.
+    pub share: f64,
+}
+
+/// The task graphs of a job.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TaskGraphs {
+    /// One for each process and each time that the pair was enabled.
+    pub summaries: Vec<Summary>,
+    /// The graphs that were kept, if they were asked for.
+    pub records: Vec<Records>,
+    /// How many nodes were not kept.
+    pub dropped_nodes: u64,
 }
 
 /// Buckets of equal width.
@@ -107,6 +156,8 @@ pub struct Row {
     pub path: Path,
     /// Its total, and its buckets if it is one of the rows that keep any.
     pub series: Series,
+    /// Its durations and culprits.
+    pub details: Details,
 }
 
 /// A resource in a listing.

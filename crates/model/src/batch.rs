@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::task_graph::{Records, Summary};
 use crate::{Metric, Nanos, Pair, ResourceId, Tunables};
 
 /// One spell of collecting one pair, from an enable to the matching release. Never reused.
@@ -24,7 +25,7 @@ pub struct Hello {
 /// What the front end asks of a daemon.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Order {
-    /// Starts a collection, or changes the period of one that runs.
+    /// Starts a collection, or changes how one that runs is read.
     Collect(Collect),
     /// Takes a last reading of a collection and releases what it held.
     Release(CollectionId),
@@ -45,6 +46,8 @@ pub struct Collect {
     pub pair: Pair,
     /// How often to read it.
     pub period: Nanos,
+    /// Whether a trace user listens, so that records which cost extra are worth making.
+    pub trace: bool,
 }
 
 /// All that a daemon has to say in one tick. The front end applies the fields in this order.
@@ -60,8 +63,12 @@ pub struct Batch {
     pub started: Vec<Started>,
     /// Collections that cannot begin, or cannot go on.
     pub refused: Vec<Refusal>,
+    /// Phases that the program has asked for, oldest first.
+    pub phases: Vec<PhaseRequest>,
     /// Values, oldest first.
     pub readings: Vec<Readings>,
+    /// News of task graphs.
+    pub task_graphs: Vec<TaskGraphNews>,
     /// Collections whose last reading is in this batch or an earlier one.
     pub ended: Vec<CollectionId>,
     /// The state of every source, when that of any has changed; otherwise empty.
@@ -113,7 +120,7 @@ pub struct Readings {
     /// For each of `ids`, a counter's running total or a gauge's level since the reading before.
     /// NaN means that the time since the reading before was not measured.
     pub values: Vec<f64>,
-    /// The rows of those collections that are breakdowns, in the order of `ids`.
+    /// The rows and tallies of those collections that have any, in the order of `ids`.
     pub rows: Vec<Rows>,
 }
 
@@ -129,6 +136,52 @@ pub struct Rows {
     pub resources: Vec<ResourceId>,
     /// For each of `resources`, its running total or level.
     pub values: Vec<f64>,
+    /// The tallies that changed, and all of them in the last reading. A collection that is no
+    /// breakdown can have these too.
+    pub tallies: Vec<Tally>,
+}
+
+/// A running total beside a metric's value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tally {
+    /// The row that it belongs to; `None` for the pair as a whole.
+    pub row: Option<ResourceId>,
+    /// What is counted.
+    pub mark: Mark,
+    /// The running total.
+    pub total: f64,
+}
+
+/// What a tally counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Mark {
+    /// Regions, tasks or waits that lasted about this long.
+    Duration(Nanos),
+    /// What others waited for this thread: passes of a region, or seconds of waiting.
+    Culprit(ResourceId),
+}
+
+/// A phase that an annotation in the program has asked for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PhaseRequest {
+    /// Its name.
+    pub name: String,
+    /// When it was asked for.
+    pub time: Nanos,
+    /// How many times that process has now asked for this name. Of all the processes that reach
+    /// one count, the first starts the phase.
+    pub occurrence: u32,
+}
+
+/// What a collection of `task_graph` has to say beside its value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskGraphNews {
+    /// The collection.
+    pub id: CollectionId,
+    /// Each replaces the one before of its process.
+    pub summaries: Vec<Summary>,
+    /// Nodes and edges that are new.
+    pub records: Vec<Records>,
 }
 
 /// How one of a daemon's sources is doing.

@@ -89,6 +89,17 @@ impl Catalog {
         Ok((metric, pair.with_metric(&metric.name)))
     }
 
+    /// What a person gets by asking for `pair`. The agent counts by region, sync object and thread
+    /// in any case, so its metrics come with those breakdowns.
+    pub fn with_free_breakdowns(&self, pair: &Pair) -> Vec<Pair> {
+        let is_the_agents = |metric: &&Metric| {
+            metric.reach_in(Tree::Region).is_some() && metric.reach_in(Tree::Code).is_none()
+        };
+        let metric = self.get(&pair.metric).filter(is_the_agents).filter(|_| pair.by.is_none());
+        let trees = metric.iter().flat_map(|metric| &metric.reach).map(|reach| Some(reach.tree));
+        [pair.by].into_iter().chain(trees).map(|by| pair.clone().by(by)).collect()
+    }
+
     /// The pairs that daemons must collect for `pair`: itself, or the inputs of a derived one.
     pub fn collected_for(&self, pair: &Pair) -> Vec<Pair> {
         match self.get(&pair.metric).map(|metric| &metric.style) {
@@ -128,8 +139,14 @@ fn standard_metrics() -> Vec<Metric> {
     let host = [down_to(Tree::Machine, 1)];
     let process = [down_to(Tree::Machine, 2)];
     let thread = [down_to(Tree::Machine, 3)];
-    let code = [thread[0], down_to(Tree::Code, 3), down_to(Tree::Calls, Tree::Calls.max_depth())];
-    let inclusive = [thread[0], Reach { overlapping: true, ..code[1] }];
+    let all_of = |tree: Tree| down_to(tree, tree.max_depth());
+    let overlapping = |tree| Reach { overlapping: true, ..all_of(tree) };
+    let code = [thread[0], all_of(Tree::Code), all_of(Tree::Calls)];
+    // Time in a region is also time in the regions around it.
+    let region = [thread[0], overlapping(Tree::Region)];
+    let sync = [thread[0], region[1], all_of(Tree::SyncObject)];
+    let sampled = [code[0], code[1], code[2], region[1]];
+    let inclusive = [thread[0], overlapping(Tree::Code), region[1]];
     let unit = |name: &str| Unit::Other(name.to_owned());
     let derived = |text: &str| {
         Style::Derived(Formula::try_from(text.to_owned()).expect("the standard formulas parse"))
@@ -146,7 +163,7 @@ fn standard_metrics() -> Vec<Metric> {
     let developer = |metric| Metric { developer: true, ..metric };
 
     vec![
-        metric("cpu", Counter, Seconds, &code, "User plus system CPU time, spinning included"),
+        metric("cpu", Counter, Seconds, &sampled, "User plus system CPU time, spinning included"),
         metric("cpu_inclusive", Counter, Seconds, &inclusive, "CPU time in the code and in all that it calls"),
         metric("cpu_system", Counter, Seconds, &thread, "The part of cpu that was spent in the kernel"),
         metric("exec_time", Counter, Seconds, &thread, "Time for which threads existed"),
@@ -159,6 +176,14 @@ fn standard_metrics() -> Vec<Metric> {
         metric("io_wait", Counter, Seconds, &code, "Time that threads were blocked in I/O"),
         metric("io_ops", Counter, Events, &thread, "Read and write calls"),
         metric("io_bytes", Counter, Bytes, &thread, "Bytes that read and write calls moved, cached or not"),
+        metric("sync_wait", Counter, Seconds, &sync, "Time that threads waited for each other, spinning included"),
+        metric("sync_ops", Counter, Events, &sync, "Barriers, locks and other waits that threads passed"),
+        metric("region_time", Counter, Seconds, &region, "Elapsed time of the thread that opened the region"),
+        metric("region_calls", Counter, Events, &region, "Parallel and user regions opened"),
+        metric("omp_tasks", Counter, Events, &region, "Explicit OpenMP tasks"),
+        metric("omp_task_time", Counter, Seconds, &region, "Time that threads ran explicit OpenMP tasks"),
+        metric("omp_chunks", Counter, Events, &region, "Chunks of OpenMP loops"),
+        metric("task_graph", Counter, Seconds, &process, "Work in the task graph; `paradyn-fe tasks` adds its span"),
         metric("io_bytes_per_op", derived("io_bytes / io_ops"), Bytes, &thread, "Mean size of a read or write"),
         metric("cpu_utilization", derived("cpu / exec_time"), unit("s/s"), &thread, "Share of their time that threads ran"),
         developer(metric("daemon_cpu", Counter, Seconds, &host, "CPU time of the daemons")),

@@ -58,6 +58,8 @@ pub enum PhaseError {
 pub struct Phases {
     list: Vec<Phase>,
     by_name: HashMap<String, usize>,
+    /// The last number that each name was given.
+    uses: HashMap<String, usize>,
 }
 
 impl Default for Phases {
@@ -71,7 +73,7 @@ impl Default for Phases {
 impl Phases {
     fn new(list: Vec<Phase>) -> Self {
         let by_name = list.iter().enumerate().map(|(at, phase)| (phase.name.clone(), at)).collect();
-        Self { list, by_name }
+        Self { list, by_name, uses: HashMap::new() }
     }
 
     /// Phases as [`Self::all`] gave them; `None` if `list` is not numbered that way.
@@ -121,9 +123,9 @@ impl Phases {
         if self.list.len() > MAX_PHASES {
             return Err(PhaseError::TooMany);
         }
-        let (mut unique, mut uses) = (name.to_owned(), 1);
+        let (mut unique, uses) = (name.to_owned(), self.uses.entry(name.to_owned()).or_insert(1));
         while self.by_name.contains_key(&unique) {
-            uses += 1;
+            *uses += 1;
             unique = format!("{name}#{uses}");
         }
         let at = self.list.len();

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Series;
+use crate::task_graph::Records;
 use crate::{Interval, Nanos, Pair, Phase, PhaseId};
 
 /// Someone who enables pairs.
@@ -110,6 +111,8 @@ pub enum Notice {
     Phase(Phase),
     /// Raw records for a trace user.
     Trace(Vec<TraceRecord>),
+    /// Nodes and edges, for a trace user of `task_graph`.
+    TaskGraph(Records),
     /// The subscriber fell behind and missed this much. It should read its histograms again.
     Dropped {
         /// Notices of every kind.

@@ -6,7 +6,9 @@ mod listing;
 mod lookup;
 mod read;
 mod store;
+mod task_graphs;
 
 pub use listing::list;
 pub use read::{QueryError, absent_resource, read};
 pub use store::{Recording, Store, StoreError, Version};
+pub use task_graphs::{KeptGraphs, task_graphs};

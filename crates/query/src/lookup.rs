@@ -1,7 +1,7 @@
 //! Finding the recording that holds a pair's data, and taking the data out of it.
 
 use paradyn_histogram::{Breakdown, Frontier, Kind};
-use paradyn_model::answer::Series;
+use paradyn_model::answer::{Details, Series};
 use paradyn_model::status::InstanceStatus;
 use paradyn_model::{Metric, Nanos, Operator, Pair, Path, Phase, ResourceId, Resources, Tree};
 
@@ -76,6 +76,15 @@ impl Found {
             Some(ids) => self.rows_series(ids),
             None => self.recording.histogram.series(self.kind, &self.frontier, self.phase.end),
         }
+    }
+
+    /// The durations and culprits of one row, or with `None` of the pair as a whole.
+    pub fn details(&self, row: Option<ResourceId>, resources: &Resources) -> Details {
+        let rows = match (row, &self.within) {
+            (None, Some(ids)) => ids.iter().copied().map(Some).collect(),
+            _ => vec![row],
+        };
+        self.recording.tallies.details(&rows, resources)
     }
 
     /// The sum of some rows.

@@ -1,6 +1,6 @@
 //! Answering a query.
 
-use paradyn_model::answer::{Answer, Query, Row, Series};
+use paradyn_model::answer::{Answer, Details, Query, Row, Series};
 use paradyn_model::suggest::Suggestions;
 use paradyn_model::{
     Focus, Formula, Metric, MetricError, Pair, Path, Phase, PhaseError, PhaseId, ResourceId,
@@ -68,7 +68,8 @@ pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
     };
     let live = phase.end.is_none() && data.leaves().iter().all(|leaf| leaf.instance.collecting);
     let (metric, phase) = (metric.clone(), phase.clone());
-    Ok(Answer { pair, metric, phase, series, rows, row_count, live, notes })
+    let details = data.details(None, store.resources());
+    Ok(Answer { pair, metric, phase, series, rows, row_count, live, notes, details })
 }
 
 /// If a path of `focus` matches no resource, a sentence that says so, with the nearest names.
@@ -130,6 +131,13 @@ impl<'a> Data<'a> {
         }
     }
 
+    fn details(&self, row: Option<ResourceId>, resources: &Resources) -> Details {
+        match self {
+            Self::Collected(found) => found.details(row, resources),
+            Self::Derived { .. } => Details::default(),
+        }
+    }
+
     fn notes(&self, pair: &Pair) -> Vec<String> {
         let mut notes = Vec::new();
         for leaf in self.leaves() {
@@ -168,8 +176,11 @@ impl<'a> Data<'a> {
                 .for_each(|(id, total)| *total = row_series(*id).total.unwrap_or(f64::MIN));
         }
         rows.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let row =
-            |&(id, _): &(ResourceId, f64)| Row { path: resources.path(id), series: row_series(id) };
+        let row = |&(id, _): &(ResourceId, f64)| Row {
+            path: resources.path(id),
+            series: row_series(id),
+            details: self.details(Some(id), resources),
+        };
         (rows.iter().take(query.limit).map(row).collect(), rows.len())
     }
 }
@@ -188,7 +199,8 @@ fn usual_depth(resources: &Resources, top: &Path, rows: &[(ResourceId, f64)]) ->
     match top.tree {
         Tree::Calls => None,
         Tree::Code => Some(first.max(2)),
-        _ => {
+        Tree::Region | Tree::SyncObject => Some(deepest),
+        Tree::Machine => {
             // Rows such as `[exited]` are nobody's siblings in this sense.
             let is_real = |id: ResourceId| !resources[id].name.starts_with('[');
             let count = |depth| {

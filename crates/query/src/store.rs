@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use paradyn_histogram::{Breakdown, Frontier, Histogram};
+use paradyn_histogram::{Breakdown, Frontier, Histogram, Tallies};
 use paradyn_model::status::{InstanceStatus, Status};
 use paradyn_model::{Catalog, Nanos, Pair, PhaseId, Phases, Resources, Tunables};
+
+use crate::KeptGraphs;
 
 /// Data that is there but cannot be read.
 pub type StoreError = Box<dyn std::error::Error + Send + Sync>;
@@ -16,6 +18,10 @@ pub struct Recording {
     pub histogram: Histogram,
     /// Its rows, if the pair is a breakdown. Shared, so that a reader's copy costs little.
     pub breakdown: Option<Arc<Breakdown>>,
+    /// Its durations and culprits.
+    pub tallies: Arc<Tallies>,
+    /// Its task graphs, which only the global phase has.
+    pub graphs: Arc<KeptGraphs>,
 }
 
 /// Tells one state of a recording from every other.

@@ -1,8 +1,10 @@
 //! The commands that change a live run: `enable`, `disable`, `phase start` and `stop`.
 
 use anyhow::{Result, bail};
-use paradyn_model::Catalog;
+use futures_util::future::try_join_all;
+use paradyn_api::{Client, ClientError};
 use paradyn_model::user::{Flags, Scope};
+use paradyn_model::{Catalog, Pair};
 use serde_json::json;
 
 use crate::cli::{Changing, Disable, Enable};
@@ -16,10 +18,17 @@ pub async fn enable(options: Enable) -> Result<()> {
         phase_persistent_data: options.phase_persistent_data,
         persistent_collection: !options.no_persistent_collection,
     };
-    let enabled = client.enable(pair, Scope::Phase(options.phase), flags).await?;
+    let (catalog, pair) = checked(&client, &pair).await?;
+    let enable = async |pair: Pair| {
+        let enabled =
+            client.enable(pair.clone(), Scope::Phase(options.phase.clone()), flags).await?;
+        // An earlier enable may have set what this one was told not to.
+        client.set_flags(pair, Flags::NONE, Flags::ALL.without(flags)).await?;
+        anyhow::Ok(enabled)
+    };
+    let all = catalog.with_free_breakdowns(&pair).into_iter().map(enable);
+    let enabled = try_join_all(all).await?.swap_remove(0);
     let pair = &enabled.pair;
-    // An earlier enable may have set what this one was told not to.
-    client.set_flags(pair.clone(), Flags::NONE, Flags::ALL.without(flags)).await?;
     if let Some(reason) = &enabled.unavailable {
         bail!("cannot measure {pair}: {reason}");
     }
@@ -33,10 +42,14 @@ pub async fn disable(options: Disable) -> Result<()> {
     let pair = options.pair.pair()?;
     let client = options.target.open().await?;
     let clear = if options.discard { Flags::ALL } else { Flags::COLLECTION };
-    client.disable(pair.clone(), options.phase.map(Scope::Phase), clear).await?;
+    let (catalog, pair) = checked(&client, &pair).await?;
+    for each in catalog.with_free_breakdowns(&pair) {
+        match client.disable(each.clone(), options.phase.clone().map(Scope::Phase), clear).await {
+            Err(ClientError::NotCollected(_)) if each != pair => {}
+            outcome => outcome?,
+        }
+    }
 
-    let catalog: Catalog = client.metrics().await?.into_iter().collect();
-    let (_, pair) = catalog.check(&pair)?;
     let (inputs, status) = (catalog.collected_for(&pair), client.status().await?);
     let held: Vec<_> = status.instances.iter().filter(|i| inputs.contains(&i.pair)).collect();
     let kept = held.len() == inputs.len();
@@ -49,6 +62,13 @@ pub async fn disable(options: Disable) -> Result<()> {
     let fields = json!({"collecting": collecting, "kept": kept});
     let text = || view::lines([format!("Disabled {pair}. {outcome}.")]);
     options.target.format.print(json::pair_with(&pair, fields), text)
+}
+
+/// The run's metrics, and `pair` as it spells it.
+async fn checked(client: &Client, pair: &Pair) -> Result<(Catalog, Pair)> {
+    let catalog: Catalog = client.metrics().await?.into_iter().collect();
+    let (_, pair) = catalog.check(pair)?;
+    Ok((catalog, pair))
 }
 
 pub async fn start_phase(name: &str, target: Changing) -> Result<()> {

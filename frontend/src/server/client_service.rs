@@ -52,6 +52,7 @@ impl Served {
 
 #[tonic::async_trait]
 impl ClientService for Served {
+    type ReadTaskGraphStream = BoxStream<'static, Result<pb::TaskGraphPiece, Status>>;
     type SaveStream = BoxStream<'static, Result<pb::SaveResponse, Status>>;
     type WatchStream = BoxStream<'static, Result<pb::Notice, Status>>;
 
@@ -96,6 +97,27 @@ impl ClientService for Served {
     async fn read(&self, request: Request<pb::Query>) -> Reply<pb::Answer> {
         let query = request.into_inner().try_into()?;
         reply(self.look(|run| paradyn_query::read(run, &query)).map_err(no_answer)?)
+    }
+
+    async fn read_task_graph(
+        &self,
+        request: Request<pb::ReadTaskGraphRequest>,
+    ) -> Reply<Self::ReadTaskGraphStream> {
+        let pb::ReadTaskGraphRequest { focus, with_records } = request.into_inner();
+        let focus = focus.parse().map_err(WireError::from)?;
+        let graphs = self.look(|run| paradyn_query::task_graphs(run, focus)).map_err(no_answer)?;
+        let first = pb::TaskGraphPiece {
+            summaries: graphs.summaries.values().cloned().map(Into::into).collect(),
+            dropped_nodes: graphs.dropped_nodes(),
+            ..Default::default()
+        };
+        let kept = if with_records { graphs.pieces.clone() } else { Vec::new() };
+        let rest = kept.into_iter().map(|(collection, records)| pb::TaskGraphPiece {
+            records: Some(Arc::unwrap_or_clone(records).into()),
+            collection: collection.0,
+            ..Default::default()
+        });
+        reply(stream::iter([first].into_iter().chain(rest).map(Ok)).boxed())
     }
 
     async fn save(&self, _: Request<pb::SaveRequest>) -> Reply<Self::SaveStream> {

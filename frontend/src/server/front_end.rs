@@ -206,7 +206,7 @@ fn manager(plan: &Plan, name: &str, archive: &Path) -> Result<DataManager> {
         ..Run::default()
     };
     let mut manager = DataManager::new(run, plan.tunables()?);
-    for pair in plan.defaults()?.iter().chain(&plan.asked()?) {
+    for pair in &plan.pairs()? {
         let flags = Flags::DATA.with(Flags::COLLECTION);
         manager.enable(UserId::COMMAND_LINE, pair, &Scope::current(), flags)?;
     }

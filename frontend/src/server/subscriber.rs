@@ -28,9 +28,13 @@ impl Subscriber {
         let Ok(room) = self.queue.try_reserve() else {
             self.dropped_notices += notices.len() as u64;
             for notice in &notices {
-                if let Notice::Trace(records) = notice {
-                    self.dropped_records += records.len() as u64;
-                }
+                self.dropped_records += match notice {
+                    Notice::Trace(records) => records.len() as u64,
+                    Notice::TaskGraph(records) => {
+                        (records.nodes.len() + records.edges.len()) as u64
+                    }
+                    _ => 0,
+                };
             }
             return;
         };

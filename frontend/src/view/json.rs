@@ -7,6 +7,7 @@ use paradyn_model::status::{DaemonStatus, InstanceStatus, Run, Status};
 use paradyn_model::{Metric, Nanos, Pair, Phase, Style};
 use serde_json::{Value, json};
 
+use super::details;
 use super::report::{Function, Report};
 
 /// The fields of two objects, in order.
@@ -100,12 +101,15 @@ pub fn answer(answer: &Answer) -> Value {
             let name = row.path.segments.last().map(|segment| segment.text());
             let share = super::rows::share(answer, row);
             let about = json!({"resource": row.path.to_string(), "name": name, "share": share});
-            merged(about, series(&row.series))
+            merged(merged(about, series(&row.series)), details::json(&row.details))
         };
         more["rows"] = answer.rows.iter().map(row).collect();
         more["row_count"] = answer.row_count.into();
     }
-    merged(merged(pair_with(pair, about), series(whole)), more)
+    merged(
+        merged(pair_with(pair, about), series(whole)),
+        merged(more, details::json(&answer.details)),
+    )
 }
 
 fn series(series: &Series) -> Value {

@@ -1,5 +1,6 @@
 //! Text and JSON for the terminal.
 
+pub mod details;
 pub mod json;
 pub mod plot;
 pub mod report;

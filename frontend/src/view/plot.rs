@@ -1,9 +1,9 @@
 //! A histogram as a plot in the terminal.
 
 use paradyn_model::answer::{Answer, Point, PointState, Series};
-use paradyn_model::{Phase, PhaseId, Unit};
+use paradyn_model::{Phase, PhaseId, Style, Unit};
 
-use super::{lines, seconds, summary, title};
+use super::{details, lines, seconds, summary, title};
 
 /// From no eighth of a cell to all eight.
 pub const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -21,6 +21,7 @@ pub fn render(answer: &Answer, phases: &[Phase], width: usize) -> String {
         text.extend(plot(answer, phases, width));
     }
     text.push(summary(answer));
+    text.extend(details::sentences(&answer.metric, &answer.details));
     lines(text.into_iter().chain(answer.notes.iter().cloned()))
 }
 
@@ -49,7 +50,7 @@ fn plot(answer: &Answer, phases: &[Phase], width: usize) -> Vec<String> {
         // Anything above zero shows.
         let bar = eighths(point.value).max(usize::from(point.value > bottom));
         match bar.saturating_sub(floor).min(8) {
-            0 if eighths(point.max) > floor + 3 => PEAK.0,
+            0 if metric.style == Style::Gauge && eighths(point.max) > floor + 3 => PEAK.0,
             filled => BLOCKS[filled],
         }
     };

@@ -1,10 +1,11 @@
 //! A breakdown as a table.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use paradyn_model::answer::{Answer, Row, Series};
+use paradyn_model::answer::{Answer, Details, Percentiles, Row, Series};
 use paradyn_model::{Style, Tree};
 
+use super::details::{self, duration};
 use super::plot::{BLOCKS, resample};
 use super::table::Table;
 use super::{lines, summary, title};
@@ -54,10 +55,28 @@ fn table(answer: &Answer) -> String {
         }
         return format!("\n{}", table.render());
     }
-    let mut table = Table::new(&[figure, ">share", "over time", "resource"]);
+
+    let any = |has: fn(&Details) -> bool| answer.rows.iter().any(|row| has(&row.details));
+    let (timed, blamed) = (any(|d| d.percentiles.is_some()), any(|d| !d.culprits.is_empty()));
+    let culprits = answer.rows.iter().filter_map(|row| row.details.culprits.first());
+    let processes = HashSet::<_>::from_iter(culprits.map(|culprit| culprit.path.segments.get(..2)));
+    let headings = [
+        &[figure, ">share"][..],
+        if timed { &[">count", ">median", ">99%"] } else { &[] },
+        &Vec::from_iter(blamed.then(|| details::charge(&answer.metric))),
+        &["over time", "resource"],
+    ];
+    let mut table = Table::new(&headings.concat());
     for row in &answer.rows {
-        let (total, share) = cells(row);
-        table.row(&[&total, &share, &sparkline(&row.series), &row.path]);
+        let mut texts = Vec::from(<[_; 2]>::from(cells(row)));
+        if timed {
+            let figures = |p: Percentiles| [p.count.to_string(), duration(p.p50), duration(p.p99)];
+            texts.extend(row.details.percentiles.map(figures).unwrap_or_default());
+        }
+        texts.extend(blamed.then(|| details::worst(&row.details, processes.len() > 1)));
+        let columns = if timed { SPARK_COLUMNS / 2 } else { SPARK_COLUMNS };
+        texts.extend([sparkline(&row.series, columns), row.path.to_string()]);
+        table.row(&Vec::from_iter(texts.iter().map(|text| text as _)));
     }
     format!("\n{}", table.render())
 }
@@ -75,8 +94,8 @@ fn as_tree(rows: &[Row]) -> Vec<&Row> {
 }
 
 /// A row's course on a scale of its own: `·` where data is missing, blank where it is zero.
-fn sparkline(series: &Series) -> String {
-    let columns = resample(&series.points, SPARK_COLUMNS.min(series.points.len()));
+fn sparkline(series: &Series, most: usize) -> String {
+    let columns = resample(&series.points, most.min(series.points.len()));
     let top = columns.iter().flatten().map(|point| point.value).fold(f64::MIN_POSITIVE, f64::max);
     let block = |value: f64| BLOCKS[((value / top * 8.0).ceil() as usize).min(8)];
     columns.iter().map(|column| column.map_or('·', |point| block(point.value))).collect()

@@ -1,7 +1,9 @@
 //! The queries and answers of `client.proto`.
 
 use paradyn_model::Nanos;
-use paradyn_model::answer::{Answer, Listed, Listing, Point, PointState, Query, Row, Series};
+use paradyn_model::answer::{
+    Answer, Culprit, Details, Listed, Listing, Percentiles, Point, PointState, Query, Row, Series,
+};
 
 use super::{WireError, each, required, try_each};
 use crate::pb::{self, BucketState};
@@ -28,8 +30,11 @@ impl TryFrom<pb::Query> for Query {
 
 impl From<Answer> for pb::Answer {
     fn from(answer: Answer) -> Self {
-        let row =
-            |row: Row| pb::Row { path: row.path.to_string(), series: Some(row.series.into()) };
+        let row = |row: Row| pb::Row {
+            path: row.path.to_string(),
+            series: Some(row.series.into()),
+            details: Some(row.details.into()),
+        };
         Self {
             pair: Some(answer.pair.into()),
             metric: Some(answer.metric.into()),
@@ -39,6 +44,7 @@ impl From<Answer> for pb::Answer {
             row_count: answer.row_count as u32,
             live: answer.live,
             notes: answer.notes,
+            details: Some(answer.details.into()),
         }
     }
 }
@@ -55,6 +61,7 @@ impl TryFrom<pb::Answer> for Answer {
             row_count: answer.row_count as usize,
             live: answer.live,
             notes: answer.notes,
+            details: answer.details.unwrap_or_default().try_into()?,
         })
     }
 }
@@ -62,7 +69,37 @@ impl TryFrom<pb::Answer> for Answer {
 impl TryFrom<pb::Row> for Row {
     type Error = WireError;
     fn try_from(row: pb::Row) -> Result<Self, WireError> {
-        Ok(Self { path: row.path.parse()?, series: required(row.series, "series")? })
+        Ok(Self {
+            path: row.path.parse()?,
+            series: required(row.series, "series")?,
+            details: row.details.unwrap_or_default().try_into()?,
+        })
+    }
+}
+
+impl From<Details> for pb::Details {
+    fn from(Details { percentiles, culprits }: Details) -> Self {
+        let percentiles = percentiles.map(|Percentiles { count, p50, p90, p99, max }| {
+            pb::Percentiles { count, p50: p50.0, p90: p90.0, p99: p99.0, max: max.0 }
+        });
+        let culprit =
+            |Culprit { path, amount, share }| pb::Culprit { path: path.to_string(), amount, share };
+        Self { percentiles, culprits: culprits.into_iter().map(culprit).collect() }
+    }
+}
+
+impl TryFrom<pb::Details> for Details {
+    type Error = WireError;
+    fn try_from(pb::Details { percentiles, culprits }: pb::Details) -> Result<Self, WireError> {
+        let percentiles = percentiles.map(|pb::Percentiles { count, p50, p90, p99, max }| {
+            let [p50, p90, p99, max] = [p50, p90, p99, max].map(Nanos);
+            Percentiles { count, p50, p90, p99, max }
+        });
+        let culprit = |pb::Culprit { path, amount, share }| {
+            Ok(Culprit { path: path.parse()?, amount, share })
+        };
+        let culprits = culprits.into_iter().map(culprit).collect::<Result<_, WireError>>()?;
+        Ok(Self { percentiles, culprits })
     }
 }
 

@@ -1,7 +1,8 @@
 //! The messages of `daemon.proto`.
 
 use paradyn_model::batch::{
-    Batch, Collect, CollectionId, Hello, NewResource, Order, Readings, Refusal, Rows, Started,
+    Batch, Collect, CollectionId, Hello, Mark, NewResource, Order, PhaseRequest, Readings, Refusal,
+    Rows, Started, Tally, TaskGraphNews,
 };
 use paradyn_model::{Nanos, ResourceId};
 
@@ -26,9 +27,12 @@ impl TryFrom<pb::Hello> for Hello {
 impl From<Order> for pb::Order {
     fn from(order: Order) -> Self {
         let kind = match order {
-            Order::Collect(Collect { id, pair, period }) => {
-                Kind::Collect(pb::Collect { id: id.0, pair: Some(pair.into()), period: period.0 })
-            }
+            Order::Collect(Collect { id, pair, period, trace }) => Kind::Collect(pb::Collect {
+                id: id.0,
+                pair: Some(pair.into()),
+                period: period.0,
+                trace,
+            }),
             Order::Release(id) => Kind::Release(id.0),
             Order::ReadNow => Kind::ReadNow(true),
             Order::Tune(tunables) => Kind::Tune(tunables.into()),
@@ -42,10 +46,11 @@ impl TryFrom<pb::Order> for Order {
     type Error = WireError;
     fn try_from(order: pb::Order) -> Result<Self, WireError> {
         Ok(match order.kind.ok_or(WireError::Missing("order"))? {
-            Kind::Collect(pb::Collect { id, pair, period }) => Self::Collect(Collect {
+            Kind::Collect(pb::Collect { id, pair, period, trace }) => Self::Collect(Collect {
                 id: CollectionId(id),
                 pair: required(pair, "pair")?,
                 period: Nanos(period),
+                trace,
             }),
             Kind::Release(id) => Self::Release(CollectionId(id)),
             Kind::ReadNow(_) => Self::ReadNow,
@@ -76,7 +81,13 @@ impl From<Batch> for pb::Batch {
                 lateness: lateness.0,
             }),
             refused: map(batch.refused, |Refusal { id, reason }| pb::Refusal { id: id.0, reason }),
+            phases: map(batch.phases, |PhaseRequest { name, time, occurrence }| pb::PhaseRequest {
+                name,
+                time: time.0,
+                occurrence,
+            }),
             readings: each(batch.readings),
+            task_graphs: each(batch.task_graphs),
             ended: map(batch.ended, |id| id.0),
             sources: each(batch.sources),
             last: batch.last,
@@ -104,7 +115,13 @@ impl TryFrom<pb::Batch> for Batch {
                 id: CollectionId(id),
                 reason,
             }),
+            phases: map(batch.phases, |pb::PhaseRequest { name, time, occurrence }| PhaseRequest {
+                name,
+                time: Nanos(time),
+                occurrence,
+            }),
             readings: try_each(batch.readings)?,
+            task_graphs: try_each(batch.task_graphs)?,
             ended: map(batch.ended, CollectionId),
             sources: try_each(batch.sources)?,
             last: batch.last,
@@ -114,10 +131,11 @@ impl TryFrom<pb::Batch> for Batch {
 
 impl From<Readings> for pb::Readings {
     fn from(Readings { time, processes, ids, values, rows }: Readings) -> Self {
-        let rows = map(rows, |Rows { id, resources, values }| pb::Rows {
+        let rows = map(rows, |Rows { id, resources, values, tallies }| pb::Rows {
             id: id.0,
             resources: map(resources, |id| id.0),
             values,
+            tallies: each(tallies),
         });
         Self { time: time.0, processes, ids: map(ids, |id| id.0), values, rows }
     }
@@ -130,11 +148,44 @@ impl TryFrom<pb::Readings> for Readings {
         if ids.len() != values.len() || rows.iter().any(|r| r.resources.len() != r.values.len()) {
             return Err(WireError::Ragged("a reading"));
         }
-        let rows = map(rows, |pb::Rows { id, resources, values }| Rows {
+        let rows = map(rows, |pb::Rows { id, resources, values, tallies }| Rows {
             id: CollectionId(id),
             resources: map(resources, ResourceId),
             values,
+            tallies: tallies.into_iter().filter_map(known_tally).collect(),
         });
         Ok(Self { time: Nanos(time), processes, ids: map(ids, CollectionId), values, rows })
+    }
+}
+
+impl From<Tally> for pb::Tally {
+    fn from(Tally { row, mark, total }: Tally) -> Self {
+        let mark = match mark {
+            Mark::Duration(time) => pb::tally::Mark::Duration(time.0),
+            Mark::Culprit(thread) => pb::tally::Mark::Culprit(thread.0),
+        };
+        Self { row: row.map(|row| row.0), mark: Some(mark), total }
+    }
+}
+
+fn known_tally(pb::Tally { row, mark, total }: pb::Tally) -> Option<Tally> {
+    let mark = match mark? {
+        pb::tally::Mark::Duration(time) => Mark::Duration(Nanos(time)),
+        pb::tally::Mark::Culprit(thread) => Mark::Culprit(ResourceId(thread)),
+    };
+    Some(Tally { row: row.map(ResourceId), mark, total })
+}
+
+impl From<TaskGraphNews> for pb::TaskGraphNews {
+    fn from(TaskGraphNews { id, summaries, records }: TaskGraphNews) -> Self {
+        Self { id: id.0, summaries: each(summaries), records: each(records) }
+    }
+}
+
+impl TryFrom<pb::TaskGraphNews> for TaskGraphNews {
+    type Error = WireError;
+    fn try_from(news: pb::TaskGraphNews) -> Result<Self, WireError> {
+        let (summaries, records) = (try_each(news.summaries)?, try_each(news.records)?);
+        Ok(Self { id: CollectionId(news.id), summaries, records })
     }
 }

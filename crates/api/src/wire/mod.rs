@@ -24,6 +24,7 @@ macro_rules! wire_enum {
 mod answer;
 mod batch;
 mod status;
+mod task_graph;
 mod terms;
 mod user;
 

@@ -69,6 +69,7 @@ impl From<Notice> for pb::Notice {
             }
             Notice::Phase(phase) => Body::Phase(phase.into()),
             Notice::Trace(records) => Body::Trace(pb::Trace { records: each(records) }),
+            Notice::TaskGraph(records) => Body::TaskGraph(records.into()),
             Notice::Dropped { notices, records } => Body::Dropped(pb::Dropped { notices, records }),
         };
         Self { body: Some(body) }
@@ -90,6 +91,7 @@ impl TryFrom<pb::Notice> for Notice {
             }
             Some(Body::Phase(phase)) => Self::Phase(phase.into()),
             Some(Body::Trace(trace)) => Self::Trace(try_each(trace.records)?),
+            Some(Body::TaskGraph(records)) => Self::TaskGraph(records.try_into()?),
             Some(Body::Dropped(pb::Dropped { notices, records })) => {
                 Self::Dropped { notices, records }
             }

@@ -46,12 +46,56 @@ fn sources() -> Vec<SourceStatus> {
     vec![SourceStatus { name: "perf".into(), state: SourceState::Degraded, detail: "why".into() }]
 }
 
+fn task_graph_news(id: CollectionId) -> TaskGraphNews {
+    use paradyn_model::task_graph::*;
+    let construct = Construct { kind: Kind::Loop, name: "/Region/OpenMP/f@a.c:1".into() };
+    let [a, b, c, d, e] = [1, 2, 3, 4, 5].map(Nanos);
+    let summary = Summary {
+        process: "/Machine/n1/p".into(),
+        regions: 6,
+        tasks: 7,
+        work: a,
+        span: Some(b),
+        serial: c,
+        task_times: TaskTimes { total: d, min: e, max: a, counts: vec![(b, 8)] },
+        constructs: vec![ConstructTotals {
+            construct: construct.clone(),
+            count: 9,
+            work: c,
+            critical: d,
+        }],
+        caveats: [Caveat::RegionOpen].into(),
+        dropped_nodes: 10,
+    };
+    let (kind, bounds) = (Kind::LoopEnd, Some((-1, 0)));
+    let records = Records {
+        process: summary.process.clone(),
+        constructs: [(3, construct)].into(),
+        nodes: vec![Node {
+            id: 1,
+            part_of: 2,
+            kind,
+            construct: 3,
+            thread: 4,
+            start: a,
+            time: b,
+            bounds,
+        }],
+        edges: vec![Edge { from: 1, to: 2, kind: EdgeKind::Spawn }],
+    };
+    TaskGraphNews { id, summaries: vec![summary], records: vec![records] }
+}
+
 #[test]
 fn what_daemons_say_round_trips() {
     let metrics = Catalog::standard().iter().cloned().collect();
     round_trip::<pb::Hello, _>(Hello { host: "n1".into(), pid: 2, incarnation: u64::MAX, metrics });
     let id = CollectionId(3);
-    let rows = vec![Rows { id, resources: vec![ResourceId(9)], values: vec![0.5] }];
+    let tallies = vec![
+        Tally { row: None, mark: Mark::Duration(Nanos(0)), total: 2.0 },
+        Tally { row: Some(ResourceId(0)), mark: Mark::Culprit(ResourceId(7)), total: 0.25 },
+    ];
+    let rows = vec![Rows { id, resources: vec![ResourceId(9)], values: vec![0.5], tallies }];
     let readings =
         Readings { time: Nanos(6), processes: 7, ids: vec![id], values: vec![1.5], rows };
     round_trip::<pb::Batch, _>(Batch {
@@ -60,7 +104,9 @@ fn what_daemons_say_round_trips() {
         retired: vec![ResourceId(8)],
         started: vec![Started { id, time: Nanos(4), lateness: Nanos(5) }],
         refused: vec![Refusal { id, reason: "denied".into() }],
+        phases: vec![PhaseRequest { name: "solve".into(), time: Nanos(5), occurrence: 2 }],
         readings: vec![readings],
+        task_graphs: vec![task_graph_news(id)],
         ended: vec![id],
         sources: sources(),
         last: true,
@@ -71,7 +117,7 @@ fn what_daemons_say_round_trips() {
 fn orders_round_trip() {
     let mut tunables = Tunables::default();
     tunables.set("buckets", 8.0).unwrap();
-    let collect = Collect { id: CollectionId(1), pair: pair(), period: Nanos(2) };
+    let collect = Collect { id: CollectionId(1), pair: pair(), period: Nanos(2), trace: true };
     let release = Order::Release(CollectionId(0));
     for order in
         [Order::Collect(collect), release, Order::ReadNow, Order::Tune(tunables), Order::Leave]
@@ -89,10 +135,24 @@ fn queries_and_answers_round_trip_with_missing_apart_from_zero() {
         metric: Catalog::standard().get("cpu").unwrap().clone(),
         phase: phase(),
         series: series(),
-        rows: vec![Row { path: awkward_path(), series: Series::default() }],
+        rows: vec![Row {
+            path: awkward_path(),
+            series: Series::default(),
+            details: Details::default(),
+        }],
         row_count: 4,
         live: true,
         notes: vec!["note".into()],
+        details: Details {
+            percentiles: Some(Percentiles {
+                count: 1,
+                p50: Nanos(2),
+                p90: Nanos(3),
+                p99: Nanos(4),
+                max: Nanos(5),
+            }),
+            culprits: vec![Culprit { path: awkward_path(), amount: 3.0, share: 0.75 }],
+        },
     });
     let resources = vec![Listed { path: awkward_path(), retired: true, children: 2 }];
     round_trip::<pb::Listing, _>(Listing { resources, truncated: true });

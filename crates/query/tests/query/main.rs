@@ -46,7 +46,7 @@ fn send(rig: &mut Rig, text: &str, value: f64, rows: &[(&str, f64)]) {
         processes: 1,
         ids: vec![collection],
         values: vec![value],
-        rows: vec![Rows { id: collection, resources, values }],
+        rows: vec![Rows { id: collection, resources, values, tallies: Vec::new() }],
     });
     rig.take_in(0, batch);
 }

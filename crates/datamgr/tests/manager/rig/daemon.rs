@@ -73,7 +73,12 @@ impl Daemon {
             readings.values.push(whole);
             if collection.pair.by.is_some() {
                 let resources = (HOST..HOST + 4).map(ResourceId).collect();
-                readings.rows.push(Rows { id, resources, values: [&[whole][..], &parts].concat() });
+                readings.rows.push(Rows {
+                    id,
+                    resources,
+                    values: [&[whole][..], &parts].concat(),
+                    tallies: Vec::new(),
+                });
             }
         }
         batch.readings.push(readings);
