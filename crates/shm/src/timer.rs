@@ -1,0 +1,65 @@
+//! A total of time that includes the interval in progress, in one word.
+
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+const OPEN: u64 = 1;
+const TIMED: u64 = 2;
+const SHIFT: u32 = 2;
+
+/// One thread opens and closes it; anyone can read it at any instant, without a lock.
+///
+/// The word is a sum of ticks above two flags. Opening subtracts the time and closing adds it, so a
+/// reader of an open timer only has to add its own. When times are not wanted, opening sets just a
+/// flag, and such an interval counts from when they came to be wanted.
+#[repr(transparent)]
+#[derive(Default)]
+pub struct Timer(AtomicU64);
+
+impl Timer {
+    /// Whether an interval is in progress.
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.0.load(Relaxed) & OPEN != 0
+    }
+
+    /// Begins an interval at `start`, or untimed if that is zero.
+    #[inline]
+    pub fn open(&self, start: u64) {
+        let flags = if start == 0 { OPEN } else { OPEN | TIMED };
+        let sum = self.0.load(Relaxed) & !(OPEN | TIMED);
+        self.0.store(sum.wrapping_sub(start << SHIFT) | flags, Release);
+    }
+
+    /// Ends the interval that was opened with `start`, and counts `ticks` for it.
+    #[inline]
+    pub fn close(&self, start: u64, ticks: u64) {
+        let sum = self.0.load(Relaxed) & !(OPEN | TIMED);
+        self.0.store(sum.wrapping_add(start.wrapping_add(ticks) << SHIFT), Release);
+    }
+
+    pub(crate) fn read(&self) -> Reading {
+        Reading(self.0.load(Acquire))
+    }
+}
+
+/// A timer at one instant.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Reading(u64);
+
+impl Reading {
+    pub fn is_open(self) -> bool {
+        self.0 & OPEN != 0
+    }
+
+    /// The total, if an interval in progress ends at `end` and times are wanted from `since`.
+    pub fn total(self, since: u64, end: u64) -> u64 {
+        let running = match self.0 & (OPEN | TIMED) {
+            OPEN => end.saturating_sub(since),
+            0 => 0,
+            _ => end,
+        };
+        // An interval that began just after `end` takes the sum below zero.
+        (self.0.wrapping_add(running << SHIFT) as i64 >> SHIFT).max(0) as u64
+    }
+}
