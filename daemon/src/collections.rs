@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use paradyn_model::batch::{Collect, CollectionId, Refusal, SourceState, SourceStatus, Started};
 use paradyn_model::{Catalog, Interval, Nanos, Pair};
 
+use crate::clock::Offset;
 use crate::context::Context;
 use crate::outbox::{Entry, Kind, Outbox};
 use crate::source::{Refused, Source, Turn};
@@ -48,10 +49,12 @@ impl Collections {
         Self { sources, catalog: Catalog::standard(), running: BTreeMap::new() }
     }
 
-    /// Changes the period of a collection that runs. Returns false if it is a new one.
-    pub fn retime(&mut self, order: &Collect) -> bool {
-        let running = self.running.get_mut(&order.id);
-        running.map(|collection| collection.period = order.period.max(SHORTEST_PERIOD)).is_some()
+    /// Changes how a collection that runs is read. Returns false if it is a new one.
+    pub fn amend(&mut self, order: &Collect, cx: &mut Context) -> bool {
+        let Some(collection) = self.running.get_mut(&order.id) else { return false };
+        collection.period = order.period.max(SHORTEST_PERIOD);
+        self.sources[collection.source].trace(order.id, order.trace, cx);
+        true
     }
 
     /// Starts a collection, which [`Self::date`] must then date, or refuses it.
@@ -67,6 +70,7 @@ impl Collections {
         let source = (self.sources.iter().position(|source| serves(source.as_ref(), &pair)))
             .ok_or_else(|| Refused(format!("this daemon has no source for `{pair}`")))?;
         self.sources[source].start(order.id, &pair, cx)?;
+        self.sources[source].trace(order.id, order.trace, cx);
         Ok(Collection {
             source,
             kind: if metric.is_counter() { Kind::Counter } else { Kind::Gauge },
@@ -84,21 +88,24 @@ impl Collections {
         }
     }
 
-    /// Reads a collection as of `time`. A last reading ends it.
+    /// Reads a collection as of the last look. A last reading ends it.
     pub fn read(
         &mut self,
         id: CollectionId,
-        time: Nanos,
+        offset: &Offset,
         turn: Turn,
         cx: &mut Context,
         outbox: &mut Outbox,
     ) {
         let Some(collection) = self.running.get_mut(&id) else { return };
+        let time = offset.to_front_end(cx.looked());
         // A better measure of the offset may have set the clock back a little.
         let span = Interval::new(collection.read, time.max(collection.read + Nanos(1)));
         collection.read = span.end;
         match self.sources[collection.source].read(id, turn, cx) {
-            Ok(value) => {
+            Ok(mut value) => {
+                let nodes = value.records.iter_mut().flat_map(|records| &mut records.nodes);
+                nodes.for_each(|node| node.start = offset.to_front_end(node.start));
                 // One that has just ended had its share in this interval.
                 let processes = cx.job.processes().count().max(cx.job.is_over().into()) as u32;
                 let entry = Entry { span, processes, value, is_breakdown: collection.is_breakdown };

@@ -179,12 +179,12 @@ impl Engine {
     }
 
     fn start(&mut self, mut orders: Vec<&Collect>) {
-        orders.retain(|order| !self.collections.retime(order));
+        orders.retain(|order| !self.collections.amend(order, &mut self.cx));
         let Some(session) = self.session.as_mut().filter(|_| !orders.is_empty()) else { return };
         self.cx.look_steadily();
         let mut begun = Vec::new();
         for order in orders {
-            if !self.collections.retime(order) {
+            if !self.collections.amend(order, &mut self.cx) {
                 self.collections.start(order, &mut self.cx, &mut session.outbox);
                 begun.push((order.id, self.cx.looked()));
             }
@@ -213,9 +213,8 @@ impl Engine {
             self.look();
         }
         let Some(Session { offset, outbox, .. }) = &mut self.session else { return };
-        let time = offset.to_front_end(self.cx.looked());
         for id in ids {
-            self.collections.read(id, time, turn, &mut self.cx, outbox);
+            self.collections.read(id, offset, turn, &mut self.cx, outbox);
         }
     }
 

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use paradyn_model::batch::{Batch, CollectionId, Readings, Refusal, Rows, SourceStatus, Started};
+use paradyn_model::batch::{
+    Batch, CollectionId, PhaseRequest, Readings, Refusal, Rows, SourceStatus, Started, Tally,
+    TaskGraphNews,
+};
 use paradyn_model::{Interval, ResourceId};
 
 use crate::registry::Registry;
@@ -11,7 +14,9 @@ use crate::source::Value;
 /// A collection's waiting readings are halved when they are more than this, or hold more rows.
 const MOST_READINGS: usize = 256;
 const MOST_ROWS: usize = 200_000;
-/// A batch is closed at about this many bytes, well under gRPC's limit of 4 MiB.
+/// Phase requests past this many are dropped. No front end takes as many phases.
+const MOST_PHASES: usize = 100_000;
+/// A batch is closed once it has about this many bytes.
 const BATCH_BYTES: usize = 1 << 20;
 /// The most that a value, a row or a resource takes on the wire, besides a name.
 const ITEM_BYTES: usize = 24;
@@ -41,15 +46,28 @@ pub(crate) struct Outbox {
     pub sources: Vec<SourceStatus>,
     /// Whether the batch that empties it is the daemon's last.
     pub is_closing: bool,
+    phases: Vec<PhaseRequest>,
     readings: BTreeMap<CollectionId, VecDeque<Entry>>,
     sequence: u64,
 }
 
+impl Entry {
+    fn items(&self) -> usize {
+        self.value.rows.len() + self.value.tallies.len()
+    }
+}
+
 impl Outbox {
+    pub fn request_phase(&mut self, request: PhaseRequest) {
+        if self.phases.len() < MOST_PHASES {
+            self.phases.push(request);
+        }
+    }
+
     pub fn push(&mut self, id: CollectionId, kind: Kind, entry: Entry) {
         let waiting = self.readings.entry(id).or_default();
         waiting.push_back(entry);
-        let rows: usize = waiting.iter().map(|entry| entry.value.rows.len()).sum();
+        let rows: usize = waiting.iter().map(Entry::items).sum();
         if waiting.len() > MOST_READINGS || rows > MOST_ROWS {
             halve(waiting, kind);
         }
@@ -69,6 +87,7 @@ impl Outbox {
         }
         batch.retired = registry.take_retired();
         batch.started = std::mem::take(&mut self.started);
+        batch.phases = std::mem::take(&mut self.phases);
         // A refusal is applied ahead of its batch's readings, and would cut them off.
         let (later, now) = (std::mem::take(&mut self.refused).into_iter())
             .partition(|refusal| self.readings.contains_key(&refusal.id));
@@ -78,8 +97,8 @@ impl Outbox {
             self.readings.retain(|&id, waiting| {
                 let is_next = |entry: &mut Entry| entry.span.end == time && bytes < BATCH_BYTES;
                 if let Some(entry) = waiting.pop_front_if(is_next) {
-                    bytes += ITEM_BYTES * (1 + entry.value.rows.len());
-                    add(&mut readings, id, entry);
+                    bytes += ITEM_BYTES * (1 + entry.items());
+                    add(&mut readings, &mut batch.task_graphs, id, entry);
                 }
                 !waiting.is_empty()
             });
@@ -96,13 +115,17 @@ impl Outbox {
     }
 }
 
-fn add(readings: &mut Readings, id: CollectionId, entry: Entry) {
+fn add(readings: &mut Readings, graphs: &mut Vec<TaskGraphNews>, id: CollectionId, entry: Entry) {
+    let Value { whole, rows, tallies, summaries, records } = entry.value;
     readings.processes = entry.processes;
     readings.ids.push(id);
-    readings.values.push(entry.value.whole);
-    if entry.is_breakdown {
-        let (resources, values) = entry.value.rows.into_iter().unzip();
-        readings.rows.push(Rows { id, resources, values, tallies: Vec::new() });
+    readings.values.push(whole);
+    if entry.is_breakdown || !tallies.is_empty() {
+        let (resources, values) = rows.into_iter().unzip();
+        readings.rows.push(Rows { id, resources, values, tallies });
+    }
+    if !summaries.is_empty() || !records.is_empty() {
+        graphs.push(TaskGraphNews { id, summaries, records });
     }
 }
 
@@ -130,8 +153,21 @@ fn join(first: Entry, second: Entry, kind: Kind) -> Entry {
     for (row, value) in second.value.rows {
         rows.entry(row).and_modify(|first| *first = both(*first, value)).or_insert(value);
     }
-    let whole = both(first.value.whole, second.value.whole);
-    Entry { span, value: Value { whole, rows: rows.into_iter().collect() }, ..second }
+    let value = Value {
+        whole: both(first.value.whole, second.value.whole),
+        rows: rows.into_iter().collect(),
+        tallies: newest(first.value.tallies, second.value.tallies, |t: &Tally| (t.row, t.mark)),
+        summaries: newest(first.value.summaries, second.value.summaries, |s| s.process.clone()),
+        records: first.value.records.into_iter().chain(second.value.records).collect(),
+    };
+    Entry { span, value, ..second }
+}
+
+/// The items of both, but of two with one key only the later.
+fn newest<T, K: Ord>(earlier: Vec<T>, later: Vec<T>, key: impl Fn(&T) -> K) -> Vec<T> {
+    let mut by_key = BTreeMap::new();
+    by_key.extend(earlier.into_iter().chain(later).map(|item| (key(&item), item)));
+    by_key.into_values().collect()
 }
 
 #[cfg(test)]

@@ -1,4 +1,6 @@
-//! Running totals for the rows of a breakdown.
+//! Running totals for the rows of a breakdown, and for tallies.
+
+use std::hash::Hash;
 
 use paradyn_model::{ResourceId, Resources};
 use rustc_hash::FxHashMap;
@@ -6,10 +8,16 @@ use rustc_hash::FxHashMap;
 use crate::source::Turn;
 
 /// A counter's total for each row. Totals never fall, and a reading carries only those that rose.
-#[derive(Debug, Default)]
-pub struct RowTotals {
-    rows: FxHashMap<ResourceId, Row>,
-    changed: Vec<ResourceId>,
+#[derive(Debug)]
+pub struct RowTotals<K = ResourceId> {
+    rows: FxHashMap<K, Row>,
+    changed: Vec<K>,
+}
+
+impl<K> Default for RowTotals<K> {
+    fn default() -> Self {
+        Self { rows: FxHashMap::default(), changed: Vec::new() }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -19,23 +27,25 @@ struct Row {
 }
 
 impl RowTotals {
-    /// The total of `row` so far.
-    pub fn get(&self, row: ResourceId) -> f64 {
-        self.rows.get(&row).map_or(0.0, |row| row.total)
-    }
-
-    /// Adds `amount` to `row` alone.
-    pub fn add(&mut self, row: ResourceId, amount: f64) {
-        self.raise(row, self.get(row) + amount);
-    }
-
     /// Adds `amount` to `row` and to each of its ancestors below the root.
     pub fn add_with_ancestors(&mut self, resources: &Resources, row: ResourceId, amount: f64) {
         resources.lineage(row).for_each(|row| self.add(row, amount));
     }
+}
+
+impl<K: Copy + Ord + Hash> RowTotals<K> {
+    /// The total of `row` so far.
+    pub fn get(&self, row: K) -> f64 {
+        self.rows.get(&row).map_or(0.0, |row| row.total)
+    }
+
+    /// Adds `amount` to `row` alone.
+    pub fn add(&mut self, row: K, amount: f64) {
+        self.raise(row, self.get(row) + amount);
+    }
 
     /// Makes `total` the total of `row`, unless it has a greater one. A new row is sent even at zero.
-    pub fn raise(&mut self, row: ResourceId, total: f64) {
+    pub fn raise(&mut self, row: K, total: f64) {
         let is_new = !self.rows.contains_key(&row);
         let entry = self.rows.entry(row).or_default();
         if is_new || total > entry.total {
@@ -47,7 +57,7 @@ impl RowTotals {
     }
 
     /// The rows for a reading: those that changed since the one before, or in the last, all.
-    pub fn take(&mut self, turn: Turn) -> Vec<(ResourceId, f64)> {
+    pub fn take(&mut self, turn: Turn) -> Vec<(K, f64)> {
         if turn == Turn::Last {
             self.changed = self.rows.keys().copied().collect();
         }

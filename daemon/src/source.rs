@@ -3,7 +3,8 @@
 use std::os::fd::BorrowedFd;
 
 use paradyn_launch::Check;
-use paradyn_model::batch::{CollectionId, SourceState};
+use paradyn_model::batch::{CollectionId, SourceState, Tally};
+use paradyn_model::task_graph::{Records, Summary};
 use paradyn_model::{Nanos, Pair, ResourceId};
 
 use crate::context::Context;
@@ -28,6 +29,9 @@ pub trait Source {
     /// Begins to collect `pair`, with running totals of zero. The job has just been looked at; if
     /// [`crate::job::Job::is_held`], its one process has yet to exec.
     fn start(&mut self, id: CollectionId, pair: &Pair, cx: &mut Context) -> Result<(), Refused>;
+
+    /// Whether a trace user listens to a collection. This follows `start`, and each change.
+    fn trace(&mut self, _id: CollectionId, _is_traced: bool, _cx: &mut Context) {}
 
     /// Reads a collection. An error ends it, and `stop` follows.
     fn read(&mut self, id: CollectionId, turn: Turn, cx: &mut Context) -> Result<Value, Refused>;
@@ -72,18 +76,25 @@ pub enum Turn {
 }
 
 /// One reading of one collection.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Value {
     /// A counter's running total, or a gauge's level, in the metric's unit. NaN if the time since
     /// the reading before was not measured.
     pub whole: f64,
     /// For a breakdown, rows at every depth; see [`crate::rows::RowTotals`].
     pub rows: Vec<(ResourceId, f64)>,
+    /// Durations and culprits: those that changed, and in the last reading all.
+    pub tallies: Vec<Tally>,
+    /// The task graphs that changed. Each replaces the one before of its process.
+    pub summaries: Vec<Summary>,
+    /// New nodes and edges, with times on [`crate::clock::now`]. None is ever dropped on the way,
+    /// so the source must limit their number.
+    pub records: Vec<Records>,
 }
 
 impl From<f64> for Value {
     fn from(whole: f64) -> Self {
-        Self { whole, rows: Vec::new() }
+        Self { whole, ..Self::default() }
     }
 }
 

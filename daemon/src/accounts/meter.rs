@@ -104,6 +104,6 @@ impl Meter {
     }
 
     pub fn read(&mut self, turn: Turn) -> Value {
-        Value { whole: self.total(), rows: self.rows.take(turn) }
+        Value { whole: self.total(), rows: self.rows.take(turn), ..Value::default() }
     }
 }

@@ -1,3 +1,5 @@
+use paradyn_model::batch::Mark;
+use paradyn_model::task_graph::{Records, Summary};
 use paradyn_model::{Nanos, Tree};
 
 use super::*;
@@ -7,7 +9,12 @@ const ID: CollectionId = CollectionId(1);
 /// The reading at time `n`.
 fn entry(n: u64, whole: f64, rows: Vec<(ResourceId, f64)>) -> Entry {
     let span = Interval::new(Nanos(n - 1), Nanos(n));
-    Entry { span, processes: 1, is_breakdown: true, value: Value { whole, rows } }
+    Entry {
+        span,
+        processes: 1,
+        is_breakdown: true,
+        value: Value { whole, rows, ..Value::default() },
+    }
 }
 
 fn drain(outbox: &mut Outbox, registry: &mut Registry) -> Vec<Batch> {
@@ -43,6 +50,29 @@ fn a_long_wait_keeps_few_readings_but_the_total_and_every_row() {
     let rows = readings.iter().flat_map(|r| r.rows[0].resources.iter().zip(&r.rows[0].values));
     let rows: BTreeMap<_, _> = rows.collect();
     assert!((1..500).all(|row| *rows[&ResourceId(row)] == f64::from(row * 10 + 9)));
+}
+
+#[test]
+fn a_long_wait_keeps_each_tally_and_summary_at_its_newest_and_all_records() {
+    let mut outbox = Outbox::default();
+    for n in 1..=1000 {
+        let tally = Tally { row: None, mark: Mark::Duration(Nanos(n / 10)), total: n as f64 };
+        let value = Value {
+            tallies: vec![tally],
+            summaries: vec![Summary { tasks: n, ..Summary::default() }],
+            records: vec![Records::default()],
+            ..Value::default()
+        };
+        outbox.push(ID, Kind::Counter, Entry { value, ..entry(n, 0.0, Vec::new()) });
+    }
+    let (batch, _) = outbox.pack(&mut Registry::default());
+    let mut totals = BTreeMap::new();
+    let tallies = batch.readings.iter().flat_map(|readings| &readings.rows[0].tallies);
+    totals.extend(tallies.map(|tally| (tally.mark, tally.total)));
+    assert!((1..100).all(|n| totals[&Mark::Duration(Nanos(n))] == (n * 10 + 9) as f64));
+    assert!(batch.task_graphs.len() <= MOST_READINGS);
+    assert_eq!(batch.task_graphs.last().unwrap().summaries[0].tasks, 1000);
+    assert_eq!(batch.task_graphs.iter().map(|news| news.records.len()).sum::<usize>(), 1000);
 }
 
 #[test]

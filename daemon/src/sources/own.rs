@@ -41,7 +41,7 @@ impl Source for OwnCost {
         let whole =
             if pair.metric == CPU { (cpu_time() - *cpu_at_start).secs() } else { resident() };
         let row = pair.by.filter(|_| !whole.is_nan()).map(|_| (cx.host(), whole));
-        Ok(Value { whole, rows: row.into_iter().collect() })
+        Ok(Value { whole, rows: row.into_iter().collect(), ..Value::default() })
     }
 
     fn stop(&mut self, id: CollectionId, _: &mut Context) {

@@ -81,6 +81,6 @@ impl Gauge {
             }
         }
         let whole = parts.iter().fold(0.0, |sum, (_, level)| sum + level);
-        Value { whole, rows: rows.into_iter().collect() }
+        Value { whole, rows: rows.into_iter().collect(), ..Value::default() }
     }
 }

@@ -61,7 +61,11 @@ impl Collection {
                     SAMPLES => counts.samples - from.samples,
                     _ => counts.lost - from.lost,
                 } as f64;
-                Value { whole, rows: pair.by.map(|_| (cx.host(), whole)).into_iter().collect() }
+                Value {
+                    whole,
+                    rows: pair.by.map(|_| (cx.host(), whole)).into_iter().collect(),
+                    ..Value::default()
+                }
             }
         }
     }

@@ -104,6 +104,7 @@ impl Tally {
         Value {
             whole: if self.is_blind { f64::NAN } else { self.whole },
             rows: self.rows.take(turn),
+            ..Value::default()
         }
     }
 }
