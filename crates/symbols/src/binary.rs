@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use crate::Frame;
 use crate::elf::Elf;
 use crate::image::Image;
 use crate::resolver::Resolver;
 use crate::unwind::{Step, UnwindTables};
+use crate::{Frame, plt};
 
 /// An executable or a library. Naming and unwinding have separate locks, so a thread that unwinds
 /// never waits for one that reads debug information.
@@ -102,6 +102,27 @@ impl Address {
             found.unwrap_or_else(|| vec![Frame::named(Frame::UNKNOWN)]).into()
         };
         frames.entry(self.offset).or_insert_with(resolve).clone()
+    }
+
+    /// The function whose entry point this is, with the line at which it was written. That of a
+    /// parallel region or a task is the line of its directive.
+    pub fn beginning(&self) -> Frame {
+        let frames = self.frames();
+        let compiled = frames.last().expect("an address has a frame");
+        let mut naming = self.binary.naming.lock().unwrap_or_else(PoisonError::into_inner);
+        let line =
+            self.binary.read(self.offset, |_, entry| naming.resolver.as_mut()?.beginning(entry));
+        Frame { line: line.or_else(|| compiled.line.clone()), ..compiled.clone() }
+    }
+
+    /// The function of another binary that is called by the instruction whose last byte is here.
+    pub fn imported_callee(&self) -> Option<String> {
+        self.binary.read(self.offset, |parsed, last| plt::called_before(&parsed.elf, last + 1))
+    }
+
+    /// What `objdump` and `addr2line` call this address, if its file can be read.
+    pub fn linked(&self) -> Option<u64> {
+        self.binary.read(self.offset, |_, address| Some(address))
     }
 
     /// How to get from here to the caller.

@@ -8,7 +8,7 @@ use crate::elf::Elf;
 use crate::names::{self, Language};
 use crate::symbol_table::SymbolTable;
 use crate::unwind::UnwindTables;
-use crate::{Frame, debug_file, plt};
+use crate::{Frame, SourceLine, debug_file, plt};
 
 pub(crate) struct Resolver {
     elf: Arc<Elf>,
@@ -47,6 +47,11 @@ impl Resolver {
         self.debug_info = None;
         self.symbols = SymbolTable::new(self.elf.clone());
         self.resolve(address, tables)
+    }
+
+    pub fn beginning(&mut self, entry: u64) -> Option<SourceLine> {
+        let line = self.debug_info.as_mut()?.beginning(entry);
+        line.filter(|_| self.debug_files.iter().all(|file| !file.image().is_overwritten()))
     }
 
     fn resolve(&mut self, address: u64, tables: &UnwindTables) -> Option<Vec<Frame>> {

@@ -1,5 +1,6 @@
 //! Lines and inlined functions, from DWARF.
 
+mod beginning;
 mod scopes;
 mod units;
 
@@ -53,6 +54,11 @@ impl DebugInfo {
             units: Units::new(sections),
             scopes: Scopes::new(sections.dwarf()),
         }))
+    }
+
+    /// The line at which the function that begins at `entry` was written.
+    pub fn beginning(&mut self, entry: u64) -> Option<SourceLine> {
+        self.with_dependent_mut(|_, index| beginning::line(index.units.context(entry)?.0, entry))
     }
 
     /// The frames at an address, innermost first and not empty, and their language if recorded.
