@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::builder::FalseyValueParser;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use paradyn_model::{Pair, Tree};
 
 /// Measures an unmodified program while it runs, and shows where its time goes.
@@ -40,6 +40,10 @@ pub enum Command {
     Show(Show),
     /// Summarise the run: totals and hottest functions
     Report(Report),
+    /// Show the work, span and critical path of the task graph (`-e task_graph`)
+    Tasks(Tasks),
+    /// Write the kept task graph in another format
+    Export(Export),
     /// Copy what has been measured so far into a new archive
     Save(Save),
     /// Check what this machine can measure, and how to fix what it cannot
@@ -141,7 +145,7 @@ pub struct PairArgs {
     metric: String,
     /// Paths joined by commas, such as '/Code/*/solve' [default: the whole program]
     focus: Option<String>,
-    /// Split by the resources of this tree: Code, Machine or Calls
+    /// Split by the resources of this tree: Code, Machine, Region, SyncObject or Calls
     #[arg(long, value_name = "TREE")]
     by: Option<String>,
 }
@@ -272,6 +276,38 @@ pub struct Report {
     pub phase: String,
     #[command(flatten)]
     pub source: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Tasks {
+    /// The focus that `task_graph` was enabled on [default: the whole program]
+    #[arg(default_value = "", hide_default_value = true)]
+    pub focus: String,
+    #[command(flatten)]
+    pub source: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Export {
+    /// What to write
+    #[arg(long, ignore_case = true)]
+    pub format: ExportFormat,
+    /// The new file; `-` for stdout
+    #[arg(short, long, value_name = "PATH")]
+    pub output: PathBuf,
+    /// Replace PATH if it exists
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub graph: Tasks,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum ExportFormat {
+    /// The task graph for Graphviz, with its critical path marked
+    Dot,
+    /// The thread, loop, bounds and time of each loop chunk, as CSV
+    Chunks,
 }
 
 #[derive(Debug, Args)]

@@ -3,13 +3,16 @@
 mod attach;
 mod control;
 mod doctor;
+mod export;
 mod lists;
+mod output;
 mod report;
 mod run;
 mod save;
 mod serve;
 mod show;
 mod status;
+mod tasks;
 
 use anyhow::Result;
 
@@ -35,6 +38,8 @@ pub fn execute(command: Command) -> Result<()> {
         Command::Status(source) => block_on(status::status(source)),
         Command::Show(options) => block_on(show::show(options)),
         Command::Report(options) => block_on(report::report(options)),
+        Command::Tasks(options) => block_on(tasks::tasks(options)),
+        Command::Export(options) => block_on(export::export(options)),
         Command::Save(options) => block_on(save::save(options)),
         Command::Doctor(format) => doctor::doctor(format),
     }

@@ -1,5 +1,6 @@
 //! Archives of simulated runs, and files that are not what they should be.
 
+mod details;
 mod files;
 mod replay;
 #[path = "../../../datamgr/tests/manager/rig/mod.rs"]
