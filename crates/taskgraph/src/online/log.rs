@@ -1,0 +1,97 @@
+//! The records from which the graph itself is rebuilt. A node numbered zero is not recorded.
+
+use super::Tracker;
+use super::task::Task;
+use crate::shared::{ConstructId, EDGE_KIND_BITS, EdgeKind, Kind, RawNode};
+use crate::word::Word;
+
+/// The node that a task is in.
+#[repr(C)]
+pub(super) struct OpenNode {
+    pub(super) id: Word,
+    pub(super) part_of: Word,
+    /// When its clock first started, or zero.
+    pub(super) start: Word,
+    pub(super) ticks: Word,
+}
+
+impl Tracker<'_> {
+    /// The number of a new node.
+    #[inline]
+    pub(super) fn number_node(&self) -> u64 {
+        if self.node_limit == 0 {
+            return 0;
+        }
+        let totals = &self.shared.totals;
+        let last = totals.numbered_before.get().saturating_add(self.node_limit);
+        if totals.numbered.get() >= last {
+            return 0;
+        }
+        let id = totals.numbered.add_shared(1).wrapping_add(1);
+        if id <= last { id } else { 0 }
+    }
+
+    /// Gives `task` a new node, which follows `after`.
+    #[inline]
+    pub(super) fn open_node(&self, task: &Task, after: u64, kind: EdgeKind) {
+        let id = self.number_node();
+        task.node.id.set(id);
+        task.node.start.set(0);
+        task.node.ticks.set(0);
+        self.log_edge(after, id, kind);
+    }
+
+    /// Likewise, for the first node of a task or of a piece of shared work.
+    #[inline]
+    pub(super) fn open_first_node(&self, task: &Task, after: u64, kind: EdgeKind) {
+        self.open_node(task, after, kind);
+        task.node.part_of.set(task.node.id.get());
+    }
+
+    /// Stops the clock of `task`, and records its node. Returns the node's number.
+    #[inline]
+    pub(super) fn close_node(&self, task: &Task) -> u64 {
+        self.stop_clock(task);
+        if self.node_limit != 0 {
+            let node = &task.node;
+            self.log_node(&RawNode {
+                id: node.id.get(),
+                part_of: node.part_of.get(),
+                kind: Kind::Other as u8,
+                construct: task.construct(),
+                thread: self.worker.number,
+                start: if node.start.get() == 0 { self.now } else { node.start.get() },
+                ticks: node.ticks.get(),
+                bounds: self.seat_of(task).and_then(|seat| seat.piece.bounds()),
+            });
+        }
+        task.node.id.get()
+    }
+
+    /// Records a meeting point in `construct`.
+    #[inline]
+    pub(super) fn log_point(&self, id: u64, kind: Kind, construct: ConstructId) {
+        if self.node_limit != 0 {
+            let (kind, thread, start) = (kind as u8, self.worker.number, self.now);
+            let (part_of, ticks, bounds) = (id, 0, None);
+            self.log_node(&RawNode { id, part_of, kind, construct, thread, start, ticks, bounds });
+        }
+    }
+
+    #[inline]
+    pub(super) fn log_edge(&self, from: u64, to: u64, kind: EdgeKind) {
+        // A node that lost an edge is as good as dropped.
+        if from != 0
+            && to != 0
+            && !self.shared.edges.push([from, to << EDGE_KIND_BITS | kind as u64])
+        {
+            self.tally.dropped_nodes.add(1);
+        }
+    }
+
+    fn log_node(&self, node: &RawNode) {
+        if node.id == 0 || !self.shared.nodes.push(node.pack()) {
+            self.tally.dropped_nodes.add(1);
+        }
+    }
+}
