@@ -7,6 +7,7 @@
 
 pub mod online;
 mod path;
+mod record;
 mod ring;
 pub mod shared;
 mod word;

@@ -1,7 +1,6 @@
 //! The daemon's side of the shared memory, in which any number may be wrong.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::Ordering::Release;
 
 use paradyn_model::Nanos;
 use paradyn_model::task_graph::{
@@ -10,9 +9,9 @@ use paradyn_model::task_graph::{
 use strum::VariantArray;
 
 use crate::path::Path;
-use crate::shared::{
-    CONSTRUCTS, ConstructId, EDGE_KIND_BITS, Flag, RawNode, Shared, THREADS, TIME_BUCKETS, Tally,
-};
+use crate::record::{EDGE_KIND_BITS, RawNode};
+use crate::ring::Cursor;
+use crate::shared::{CONSTRUCTS, ConstructId, Flag, Room, Shared, TIME_BUCKETS, Tally};
 use crate::word::Word;
 
 /// The name of what belongs to no construct of its own.
@@ -40,42 +39,36 @@ struct Row {
     critical: u64,
 }
 
-impl Shared {
-    /// Empties the graph, which begins again with the next outermost region. The process must not
-    /// be measuring it.
-    pub fn restart(&self) {
-        let totals = &self.totals;
-        let words = [&totals.regions, &totals.open, &totals.settled, &totals.serial];
-        words.into_iter().chain([&self.control.flags]).for_each(|word| word.set(0));
-        for id in self.constructs_in_use() {
-            self.critical[id.index()].set(0);
-            for tally in self.tallies_in_use() {
-                tally.constructs[id.index()].count.set(0);
-                tally.constructs[id.index()].work.set(0);
-            }
-        }
-        for tally in self.tallies_in_use() {
-            let times = [&tally.task_ticks, &tally.shortest_inverted, &tally.longest];
-            let others = [&tally.tasks, &tally.running_since, &tally.dropped_nodes];
-            times.into_iter().chain(others).chain(&tally.task_times).for_each(|word| word.set(0));
-            tally.lead.settle_at(0);
-        }
-        self.nodes.drain().for_each(drop);
-        self.edges.drain().for_each(drop);
-        self.restart_node_limit();
-        self.control.generation.0.fetch_add(1, Release);
-    }
+/// How many of a process's records have been taken, in one generation.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Taken(Option<(Cursor, Cursor)>);
 
-    /// Makes the limit on nodes count from here.
-    pub fn restart_node_limit(&self) {
-        self.totals.numbered_before.set(self.totals.numbered.get());
+impl Taken {
+    /// How many nodes and edges were overwritten before they could be taken.
+    pub fn missed(self) -> u64 {
+        self.0.map_or(0, |(nodes, edges)| nodes.missed.saturating_add(edges.missed))
+    }
+}
+
+/// One look at a process's graph.
+pub struct Reader<'m> {
+    shared: &'m Shared,
+    room: &'m dyn Room,
+    tallies: Vec<&'m Tally>,
+}
+
+impl<'m> Reader<'m> {
+    /// A reader of the graph in piece `number`, if the process has begun that of `generation`.
+    pub fn new(room: &'m dyn Room, number: u32, generation: u64) -> Option<Self> {
+        let shared = Shared::view(room, number).filter(|shared| shared.holds(generation))?;
+        Some(Self { shared, room, tallies: shared.tallies_in_use(room).collect() })
     }
 
     /// The graph so far. With the time `now`, in ticks, work that is going on counts as far as it
     /// has come.
     pub fn summary(&self, process: &mut impl Process, now: Option<u64>) -> Summary {
-        let is_open = self.totals.open.get() != 0;
-        let is_whole = !self.has(Flag::OutOfMemory);
+        let is_open = self.shared.totals.open.get() != 0;
+        let is_whole = !self.shared.has(Flag::OutOfMemory);
         let mut rows = self.settled_rows();
         if is_open && is_whole {
             self.add_unsettled(&mut rows, now);
@@ -99,11 +92,11 @@ impl Shared {
             |of: fn(&ConstructTotals) -> Nanos| Nanos(sum(constructs.iter().map(|c| of(c).0)));
         Summary {
             process: process.name(),
-            regions: self.totals.regions.get(),
+            regions: self.shared.totals.regions.get(),
             tasks: self.over_threads(|tally| &tally.tasks),
             work: total(|construct| construct.work),
             span: is_whole.then(|| total(|construct| construct.critical)),
-            serial: process.duration(self.totals.serial.get()),
+            serial: process.duration(self.shared.totals.serial.get()),
             task_times: self.task_times(process),
             caveats: self.caveats(is_open && is_whole),
             dropped_nodes: self.over_threads(|tally| &tally.dropped_nodes),
@@ -112,9 +105,14 @@ impl Shared {
     }
 
     /// Takes the nodes and edges that have been recorded since the last call.
-    pub fn take_records(&self, process: &mut impl Process) -> Records {
+    pub fn take_records(&self, taken: &mut Taken, process: &mut impl Process) -> Records {
+        let totals = &self.shared.totals;
+        let (nodes, edges) = taken.0.get_or_insert((
+            Cursor::at(totals.nodes_before.get()),
+            Cursor::at(totals.edges_before.get()),
+        ));
         let mut records = Records { process: process.name(), ..Records::default() };
-        for raw in self.nodes.drain().map(RawNode::unpack) {
+        for raw in self.shared.nodes.read(self.room, nodes).into_iter().map(RawNode::unpack) {
             let number = raw.construct.bits() as u32;
             let construct = (records.constructs.entry(number))
                 .or_insert_with(|| self.describe(raw.construct, process));
@@ -131,29 +129,27 @@ impl Shared {
                 bounds: raw.bounds,
             });
         }
-        records.edges.extend(self.edges.drain().map(|[from, to]| Edge {
-            from,
-            to: to >> EDGE_KIND_BITS,
-            kind: EdgeKind::VARIANTS[to as usize % (1 << EDGE_KIND_BITS)],
-        }));
+        records.edges.extend(self.shared.edges.read(self.room, edges).into_iter().map(
+            |[from, to]| Edge {
+                from,
+                to: to >> EDGE_KIND_BITS,
+                kind: EdgeKind::VARIANTS[to as usize % (1 << EDGE_KIND_BITS)],
+            },
+        ));
         records
-    }
-
-    fn tallies_in_use(&self) -> &[Tally] {
-        &self.tallies[..self.control.threads.get().min(THREADS as u64) as usize]
     }
 
     fn constructs_in_use(&self) -> impl Iterator<Item = ConstructId> {
         let ids = (0..CONSTRUCTS as u64).map(ConstructId::from_bits);
-        ids.filter(|&id| id == ConstructId::OTHER || self.site_and_kind(id).is_some())
+        ids.filter(|&id| id == ConstructId::OTHER || self.shared.site_and_kind(id).is_some())
     }
 
     fn over_threads(&self, word: impl Fn(&Tally) -> &Word) -> u64 {
-        sum(self.tallies_in_use().iter().map(|tally| word(tally).get()))
+        sum(self.tallies.iter().map(|tally| word(tally).get()))
     }
 
     fn describe(&self, id: ConstructId, process: &mut impl Process) -> Construct {
-        let known = self.site_and_kind(id).and_then(|(site, kind)| {
+        let known = self.shared.site_and_kind(id).and_then(|(site, kind)| {
             let kind = *Kind::VARIANTS.get(kind as usize)?;
             Some(Construct { kind, name: process.site_name(site) })
         });
@@ -162,7 +158,7 @@ impl Shared {
 
     fn settled_rows(&self) -> BTreeMap<ConstructId, Row> {
         let row = |id: ConstructId| Row {
-            critical: self.critical[id.index()].get(),
+            critical: self.shared.critical[id.index()].get(),
             count: self.over_threads(|tally| &tally.constructs[id.index()].count),
             work: self.over_threads(|tally| &tally.constructs[id.index()].work),
         };
@@ -172,10 +168,10 @@ impl Shared {
     /// Adds the longest path since the last barrier, and what the threads are doing `now`.
     fn add_unsettled(&self, rows: &mut BTreeMap<ConstructId, Row>, now: Option<u64>) {
         let settled = sum(rows.values().map(|row| row.critical));
-        let leads = self.tallies_in_use().iter().filter_map(|t| shares_after(&t.lead, settled));
+        let leads = self.tallies.iter().filter_map(|t| shares_after(&t.lead, settled));
         let (span, mut shares) = leads.max().unwrap_or((settled, Vec::new()));
         let mut overtaker = None;
-        for tally in self.tallies_in_use() {
+        for tally in &self.tallies {
             let since = tally.running_since.get();
             let Some(ticks) = now.filter(|_| since != 0).and_then(|now| now.checked_sub(since))
             else {
@@ -197,7 +193,7 @@ impl Shared {
 
     fn task_times(&self, process: &impl Process) -> TaskTimes {
         let greatest = |word: fn(&Tally) -> &Word| {
-            self.tallies_in_use().iter().map(|tally| word(tally).get()).max().unwrap_or(0)
+            self.tallies.iter().map(|tally| word(tally).get()).max().unwrap_or(0)
         };
         let max = greatest(|tally| &tally.longest);
         let min = (!greatest(|tally| &tally.shortest_inverted)).min(max);
@@ -216,10 +212,10 @@ impl Shared {
     fn caveats(&self, is_open: bool) -> BTreeSet<Caveat> {
         let all = [
             (is_open, Caveat::RegionOpen),
-            (self.has(Flag::JoinedLate), Caveat::JoinedLate),
-            (self.has(Flag::OutOfMemory), Caveat::OutOfMemory),
-            (self.has(Flag::DependencesForgotten), Caveat::DependencesForgotten),
-            (self.has(Flag::RegionsOverlapped), Caveat::RegionsOverlapped),
+            (self.shared.has(Flag::JoinedLate), Caveat::JoinedLate),
+            (self.shared.has(Flag::OutOfMemory), Caveat::OutOfMemory),
+            (self.shared.has(Flag::DependencesForgotten), Caveat::DependencesForgotten),
+            (self.shared.has(Flag::RegionsOverlapped), Caveat::RegionsOverlapped),
         ];
         all.into_iter().filter_map(|(holds, caveat)| holds.then_some(caveat)).collect()
     }
@@ -237,4 +233,23 @@ fn shares_after(path: &Path, settled: u64) -> Option<(u64, Vec<(ConstructId, u64
 
 pub(crate) fn sum(numbers: impl Iterator<Item = u64>) -> u64 {
     numbers.fold(0, u64::saturating_add)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shared::{EdgeKind as RawEdge, Kind as Raw};
+
+    #[test]
+    fn both_sides_number_the_kinds_alike() {
+        use Raw::*;
+        let work = [Parallel, Loop, Section, Single, Task, Other];
+        let points = [Fork, Join, Barrier, Taskwait, Taskgroup, LoopEnd, Dependence];
+        for raw in work.into_iter().chain(points) {
+            assert_eq!(format!("{:?}", Kind::VARIANTS[raw as usize]), format!("{raw:?}"));
+        }
+        for raw in [RawEdge::Next, RawEdge::Spawn, RawEdge::Wait, RawEdge::Dependence] {
+            assert_eq!(format!("{:?}", EdgeKind::VARIANTS[raw as usize]), format!("{raw:?}"));
+        }
+    }
 }

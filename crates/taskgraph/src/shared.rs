@@ -1,15 +1,16 @@
 //! The memory that a measured process and its daemon share. All zeros is an empty graph.
 //!
-//! Times are ticks of the process's clock. The area is sparse: only what is used is touched.
+//! Times are ticks of the process's clock. Only the process writes here.
 
-use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::path::Path;
 use crate::ring::Ring;
 use crate::word::{Atomics, Word, view};
 
 /// How many threads can take part.
-pub const THREADS: usize = 1024;
+pub const THREADS: usize = 4096;
 /// How many constructs have totals of their own, "other" included.
 pub(crate) const CONSTRUCTS: usize = 2048;
 /// How many places a construct tries in the table before it counts as "other".
@@ -18,7 +19,49 @@ const PROBES: u64 = 64;
 const PRECISION: u32 = 4;
 pub(crate) const TIME_BUCKETS: usize = 768;
 
-/// The whole area.
+/// Shared memory that is handed out in pieces, as threads and records need them.
+pub trait Room: Sync {
+    /// The number, above zero, of a new piece of `words` zeros that starts on a cache line.
+    fn reserve(&self, words: usize) -> Option<u32>;
+
+    /// The first `words` words of a piece, if it exists and is that long.
+    fn piece(&self, number: u32, words: usize) -> Option<&[AtomicU64]>;
+}
+
+impl dyn Room + '_ {
+    pub(crate) fn reserve_for<T: Atomics>(&self, length: usize) -> Option<u32> {
+        self.reserve(length * size_of::<T>() / 8)
+    }
+
+    pub(crate) fn array<T: Atomics>(&self, number: u32, length: usize) -> Option<&[T]> {
+        self.piece(number, length * size_of::<T>() / 8).map(view)
+    }
+}
+
+/// What the daemon asks for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    /// A new one empties the graph, which begins again with the next outermost region.
+    pub generation: u64,
+    /// How many nodes of a generation to record.
+    pub node_limit: u64,
+}
+
+impl Settings {
+    /// The settings in the first of the daemon's `words`.
+    #[inline]
+    pub fn load([generation, node_limit, ..]: &[AtomicU64; 8]) -> Self {
+        Self { generation: generation.load(Relaxed), node_limit: node_limit.load(Relaxed) }
+    }
+
+    /// The reverse of [`Self::load`].
+    pub fn store(self, [generation, node_limit, ..]: &[AtomicU64; 8]) {
+        generation.store(self.generation, Relaxed);
+        node_limit.store(self.node_limit, Relaxed);
+    }
+}
+
+/// The first piece, which leads to the others.
 #[repr(C)]
 pub struct Shared {
     pub(crate) control: Control,
@@ -27,19 +70,23 @@ pub struct Shared {
     pub(crate) constructs: [Word; CONSTRUCTS],
     /// Each construct's settled ticks on the critical path.
     pub(crate) critical: [Word; CONSTRUCTS],
-    pub(crate) tallies: [Tally; THREADS],
-    pub(crate) nodes: Ring<8, { 1 << 18 }>,
-    pub(crate) edges: Ring<2, { 1 << 19 }>,
+    /// The piece that holds each thread's [`Tally`], or zero.
+    pub(crate) tallies: [Word; THREADS],
+    pub(crate) nodes: Ring<7>,
+    pub(crate) edges: Ring<2>,
 }
 
 // SAFETY: all its fields are made of `Word`s and `AtomicU64`s.
 #[allow(unsafe_code)]
 unsafe impl Atomics for Shared {}
+// SAFETY: likewise.
+#[allow(unsafe_code)]
+unsafe impl Atomics for Tally {}
 
 /// What is read on every event and seldom written.
 #[repr(C, align(64))]
 pub(crate) struct Control {
-    /// The daemon raises this to start again from the next outermost region.
+    /// One more than the generation that all the figures belong to; zero while they change over.
     pub(crate) generation: Word,
     /// [`Flag`]s.
     pub(crate) flags: Word,
@@ -57,8 +104,10 @@ pub(crate) struct Totals {
     pub(crate) serial: Word,
     /// How many numbers nodes have been given, in all generations.
     pub(crate) numbered: Word,
-    /// What `numbered` was when the limit on nodes began to count.
+    /// What `numbered` was, and how many nodes and edges had been written, as this one began.
     pub(crate) numbered_before: Word,
+    pub(crate) nodes_before: Word,
+    pub(crate) edges_before: Word,
 }
 
 /// What one thread has done. Only that thread writes it.
@@ -150,12 +199,46 @@ impl ConstructId {
 }
 
 impl Shared {
-    /// How many words the area takes, with room to align it.
-    pub const WORDS: usize = (size_of::<Self>() + align_of::<Self>()) / 8;
+    /// Makes an empty graph in `room`, and returns the number of its piece.
+    pub fn reserve(room: &dyn Room) -> Option<u32> {
+        room.reserve_for::<Self>(1)
+    }
 
-    /// The area in `words`, if they are enough.
-    pub fn view(words: &[AtomicU64]) -> Option<&Self> {
-        view(words).first()
+    /// The graph in that piece.
+    pub fn view(room: &dyn Room, number: u32) -> Option<&Self> {
+        room.array(number, 1)?.first()
+    }
+
+    pub(crate) fn holds(&self, generation: u64) -> bool {
+        self.control.generation.0.load(Acquire) == generation.wrapping_add(1)
+    }
+
+    /// Empties the graph for `generation`.
+    pub(crate) fn restart(&self, room: &dyn Room, generation: u64) {
+        let (control, totals) = (&self.control, &self.totals);
+        let words = [&totals.regions, &totals.open, &totals.settled, &totals.serial];
+        [&control.generation, &control.flags].into_iter().chain(words).for_each(|word| word.set(0));
+        self.critical.iter().for_each(|ticks| ticks.set(0));
+        self.tallies_in_use(room).for_each(Tally::clear);
+        totals.numbered_before.set(totals.numbered.get());
+        totals.nodes_before.set(self.nodes.written());
+        totals.edges_before.set(self.edges.written());
+        control.generation.0.store(generation.wrapping_add(1), Release);
+    }
+
+    /// The tally of a thread, which only that thread may ask for.
+    pub(crate) fn tally<'r>(&self, room: &'r dyn Room, thread: usize) -> Option<&'r Tally> {
+        let piece = self.tallies.get(thread)?;
+        if piece.get() == 0 {
+            piece.set(room.reserve_for::<Tally>(1)?.into());
+            self.control.threads.0.fetch_max(thread as u64 + 1, Relaxed);
+        }
+        room.array(piece.get() as u32, 1)?.first()
+    }
+
+    pub(crate) fn tallies_in_use<'r>(&self, room: &'r dyn Room) -> impl Iterator<Item = &'r Tally> {
+        let pieces = self.tallies.iter().take(self.control.threads.get() as usize);
+        pieces.filter_map(|piece| room.array(piece.get() as u32, 1)?.first())
     }
 
     pub(crate) fn raise(&self, flag: Flag) {
@@ -173,8 +256,7 @@ impl Shared {
     #[inline]
     pub(crate) fn construct(&self, site: u32, kind: Kind) -> ConstructId {
         let key = u64::from(site) << 32 | (kind as u64 + 1);
-        // Sites are numbered densely, so this fills the table, and touches pages, from the front.
-        let first = u64::from(site).wrapping_mul(2);
+        let first = u64::from(site.wrapping_mul(0x9e37_79b9) >> 21);
         let places = (first..first + PROBES).map(ConstructId::from_bits);
         let holds_key = |id: &ConstructId| {
             let entry = &self.constructs[id.index()];
@@ -195,6 +277,15 @@ impl Shared {
 }
 
 impl Tally {
+    fn clear(&self) {
+        let times = [&self.task_ticks, &self.shortest_inverted, &self.longest];
+        let others = [&self.tasks, &self.running_since, &self.dropped_nodes];
+        let counters = self.constructs.iter().flat_map(|it| [&it.count, &it.work]);
+        let words = times.into_iter().chain(others).chain(&self.task_times).chain(counters);
+        words.for_each(|word| word.set(0));
+        self.lead.settle_at(0);
+    }
+
     /// Counts an explicit task that has ended after `ticks` of work.
     #[inline]
     pub(crate) fn time_task(&self, ticks: u64) {
@@ -213,42 +304,3 @@ impl Tally {
         (((bucket - (shift << PRECISION)) as u64) << shift) + (1 << shift) / 2
     }
 }
-
-/// A node as the ring holds it.
-pub(crate) struct RawNode {
-    pub(crate) id: u64,
-    pub(crate) part_of: u64,
-    pub(crate) kind: u8,
-    pub(crate) construct: ConstructId,
-    pub(crate) thread: u32,
-    pub(crate) start: u64,
-    pub(crate) ticks: u64,
-    pub(crate) bounds: Option<(i64, i64)>,
-}
-
-impl RawNode {
-    pub(crate) fn pack(&self) -> [u64; 8] {
-        let (first, end) = self.bounds.unwrap_or_default();
-        let what =
-            u64::from(self.thread) << 32 | u64::from(self.kind) << 16 | self.construct.bits();
-        let bounded = self.bounds.is_some().into();
-        [self.id, self.part_of, what, self.start, self.ticks, bounded, first as u64, end as u64]
-    }
-
-    #[cfg(feature = "std")]
-    pub(crate) fn unpack([id, part_of, what, start, ticks, bounded, first, end]: [u64; 8]) -> Self {
-        Self {
-            id,
-            part_of,
-            kind: (what >> 16) as u8,
-            construct: ConstructId::from_bits(what),
-            thread: (what >> 32) as u32,
-            start,
-            ticks,
-            bounds: (bounded != 0).then_some((first as i64, end as i64)),
-        }
-    }
-}
-
-/// An edge as the ring holds it: where from, and then where to above this many bits of kind.
-pub(crate) const EDGE_KIND_BITS: u32 = 2;

@@ -36,19 +36,19 @@ pub(super) struct Tie {
     next: Link<Tie>,
 }
 
-impl<'a> Tracker<'a> {
+impl<'m> Tracker<'_, 'm> {
     /// The task that the current one has just created uses `address`.
     pub fn depend(&mut self, token: Token, address: u64, mut access: Access) -> Option<()> {
         let (parent, task) = (self.current()?, self.task(token)?);
         let table = self.table_of(&parent)?;
-        if table.everything_by.get() == token.0 {
+        if table.everything_by.get() == task.identity.unique() {
             return Some(());
         }
         if access == Access::Everything {
             return self.depend_on_everything(&task, &table);
         }
         let entry = self.entry(&parent, &table, address)?;
-        if entry.last_user.get() == token.0 {
+        if entry.last_user.get() == task.identity.unique() {
             if [access as u64, Access::Write as u64].contains(&entry.access.get()) {
                 return Some(());
             }
@@ -56,7 +56,7 @@ impl<'a> Tracker<'a> {
             self.untie(&task.successors, entry.latest.id());
             access = Access::Write;
         }
-        entry.last_user.set(token.0);
+        entry.last_user.set(task.identity.unique());
         task.doubt.set(task.doubt.get().max(entry.doubt.get()));
         if access == Access::Write || entry.access.get() != access as u64 {
             self.release(&entry.earlier);
@@ -105,11 +105,11 @@ impl<'a> Tracker<'a> {
         self.release(&table.everything);
         table.clear();
         table.everything.set(self.new_set(task)?);
-        table.everything_by.set(task.identity.token().0);
+        table.everything_by.set(task.identity.unique());
         self.tie(&task.successors, &table.everything)
     }
 
-    fn new_set(&mut self, first: &Task) -> Option<Ref<'a, Join>> {
+    fn new_set(&mut self, first: &Task) -> Option<Ref<'m, Join>> {
         let join = self.new_join()?;
         self.log_point(join.node.get(), Kind::Dependence, first.construct());
         Some(join)
@@ -140,14 +140,14 @@ impl<'a> Tracker<'a> {
     }
 
     #[inline]
-    fn pop(&self, list: &Link<Tie>) -> Option<Ref<'a, Tie>> {
+    fn pop(&self, list: &Link<Tie>) -> Option<Ref<'m, Tie>> {
         let tie = self.follow(list)?;
         list.copy(&tie.next);
         tie.next.clear();
         Some(tie)
     }
 
-    fn free_tie(&mut self, tie: Ref<'a, Tie>) {
+    fn free_tie(&mut self, tie: Ref<'m, Tie>) {
         self.release(&tie.join);
         self.free(tie);
     }

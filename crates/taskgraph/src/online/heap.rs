@@ -117,11 +117,12 @@ impl Heap<'_> {
         self.adopted.load(Acquire) == generation.wrapping_add(1).max(1)
     }
 
-    /// Empties the heap for `generation`, unless another thread is doing so.
-    pub(super) fn adopt(&self, generation: u64) {
+    /// Empties the heap for `generation`, and does `also`, unless another thread is doing so.
+    pub(super) fn adopt(&self, generation: u64, also: impl FnOnce()) {
         let wanted = generation.wrapping_add(1).max(1);
         let claim = |adopted| (adopted != wanted && adopted != BUSY).then_some(BUSY);
         if self.adopted.fetch_update(Acquire, Relaxed, claim).is_ok() {
+            also();
             self.reset_pools();
             self.epoch.add(1);
             self.last_region.end.set(0);

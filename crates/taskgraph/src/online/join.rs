@@ -33,13 +33,13 @@ impl Join {
     }
 }
 
-impl<'a> Tracker<'a> {
+impl<'m> Tracker<'_, 'm> {
     /// A join that the caller holds.
-    pub(super) fn new_join(&mut self) -> Option<Ref<'a, Join>> {
+    pub(super) fn new_join(&mut self) -> Option<Ref<'m, Join>> {
         self.new_join_numbered(self.number_node())
     }
 
-    pub(super) fn new_join_numbered(&mut self, node: u64) -> Option<Ref<'a, Join>> {
+    pub(super) fn new_join_numbered(&mut self, node: u64) -> Option<Ref<'m, Join>> {
         let join = self.allocate::<Join>()?;
         join.holders.set(1);
         join.to_beat.set(0);
@@ -85,7 +85,7 @@ impl<'a> Tracker<'a> {
 
     /// The longest path into `join`, once all that it waits for have made their offers.
     #[inline]
-    pub(super) fn longest(&self, join: &Join) -> Option<Ref<'a, Path>> {
+    pub(super) fn longest(&self, join: &Join) -> Option<Ref<'m, Path>> {
         self.follow(&join.longest)
     }
 

@@ -1,9 +1,15 @@
 //! The records from which the graph itself is rebuilt. A node numbered zero is not recorded.
 
+use core::ops::RangeInclusive;
+
 use super::Tracker;
 use super::task::Task;
-use crate::shared::{ConstructId, EDGE_KIND_BITS, EdgeKind, Kind, RawNode};
+use crate::record::{EDGE_KIND_BITS, RawNode};
+use crate::shared::{ConstructId, EdgeKind, Kind};
 use crate::word::Word;
+
+const RING_NODES: RangeInclusive<u64> = 1 << 13..=1 << 17;
+const EDGES_A_NODE: u32 = 3;
 
 /// The node that a task is in.
 #[repr(C)]
@@ -15,13 +21,21 @@ pub(super) struct OpenNode {
     pub(super) ticks: Word,
 }
 
-impl Tracker<'_> {
+impl Tracker<'_, '_> {
+    /// Gives the rings room for the whole limit, if that is small enough, so that none can be lost.
+    fn prepare_log(&self) {
+        let nodes = self.node_limit.clamp(*RING_NODES.start(), *RING_NODES.end()) as u32;
+        self.shared.nodes.prepare(self.room, nodes);
+        self.shared.edges.prepare(self.room, EDGES_A_NODE * nodes);
+    }
+
     /// The number of a new node.
     #[inline]
     pub(super) fn number_node(&self) -> u64 {
         if self.node_limit == 0 {
             return 0;
         }
+        self.prepare_log();
         let totals = &self.shared.totals;
         let last = totals.numbered_before.get().saturating_add(self.node_limit);
         if totals.numbered.get() >= last {
@@ -83,14 +97,14 @@ impl Tracker<'_> {
         // A node that lost an edge is as good as dropped.
         if from != 0
             && to != 0
-            && !self.shared.edges.push([from, to << EDGE_KIND_BITS | kind as u64])
+            && !self.shared.edges.push(self.room, [from, to << EDGE_KIND_BITS | kind as u64])
         {
             self.tally.dropped_nodes.add(1);
         }
     }
 
     fn log_node(&self, node: &RawNode) {
-        if node.id == 0 || !self.shared.nodes.push(node.pack()) {
+        if node.id == 0 || !self.shared.nodes.push(self.room, node.pack()) {
             self.tally.dropped_nodes.add(1);
         }
     }

@@ -10,6 +10,8 @@ use core::sync::atomic::{AtomicU32, AtomicU64};
 
 use crate::word::{Atomics, view};
 
+/// An object's number fits this many bits.
+pub(super) const ID_BITS: u32 = 22;
 const BATCH: u32 = 32;
 
 /// An object and its number, which is never zero.
@@ -108,7 +110,8 @@ struct Stock {
 
 impl<'m, T: Atomics> Pool<'m, T> {
     pub(super) fn new(words: &'m [AtomicU64]) -> Self {
-        Self { slots: view(words), stock: Stock::default() }
+        let slots = view(words);
+        Self { slots: &slots[..slots.len().min((1 << ID_BITS) - 1)], stock: Stock::default() }
     }
 
     /// Makes every object free. Threads must drop their caches.

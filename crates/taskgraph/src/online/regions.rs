@@ -43,7 +43,7 @@ impl Team {
     }
 
     fn has_ended(&self) -> bool {
-        self.identity.token().0 as u32 == 0
+        self.identity.is_retired()
     }
 
     fn barrier(&self, passed: u64) -> &Link<Join> {
@@ -66,7 +66,7 @@ pub(super) struct Seat {
     pub(super) piece: Piece,
 }
 
-impl<'a> Tracker<'a> {
+impl<'m> Tracker<'_, 'm> {
     /// The thread opens a region at `site`, outside any other.
     pub fn begin_outermost_region(&mut self, site: u32) -> Option<Token> {
         let (totals, last) = (&self.shared.totals, &self.heap.last_region);
@@ -192,22 +192,22 @@ impl<'a> Tracker<'a> {
 
     /// The thread's seat and implicit task.
     #[inline]
-    pub(super) fn implicit(&self) -> Option<(Ref<'a, Seat>, Ref<'a, Task>)> {
+    pub(super) fn implicit(&self) -> Option<(Ref<'m, Seat>, Ref<'m, Task>)> {
         let seat = self.at::<Seat>(self.worker.seat)?;
         Some((seat, self.follow(&seat.task)?))
     }
 
     /// The thread's seat, if `task` is its implicit task.
-    pub(super) fn seat_of(&self, task: &Task) -> Option<Ref<'a, Seat>> {
+    pub(super) fn seat_of(&self, task: &Task) -> Option<Ref<'m, Seat>> {
         let (seat, implicit) = self.implicit()?;
         core::ptr::eq(implicit.get(), task).then_some(seat)
     }
 
-    fn team(&self, token: Token) -> Option<Ref<'a, Team>> {
-        self.at::<Team>(token.0 as u32).filter(|team| team.identity.is(token, self.worker.epoch))
+    fn team(&self, token: Token) -> Option<Ref<'m, Team>> {
+        self.at::<Team>(token.id()).filter(|team| team.identity.is(token, self.worker.epoch))
     }
 
-    fn fork(&mut self, site: u32, opener: Token, after: u64) -> Option<Ref<'a, Team>> {
+    fn fork(&mut self, site: u32, opener: Token, after: u64) -> Option<Ref<'m, Team>> {
         let team = self.allocate::<Team>()?;
         team.identity.renew(team.id, self.worker.epoch);
         team.holders.set(1);
@@ -243,7 +243,7 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    fn leave(&mut self, team: Ref<'a, Team>) {
+    fn leave(&mut self, team: Ref<'m, Team>) {
         if team.holders.0.fetch_sub(1, AcqRel) == 1 {
             team.barriers.iter().for_each(|barrier| self.release(barrier));
             self.free(team);

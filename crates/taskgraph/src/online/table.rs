@@ -24,7 +24,7 @@ pub(super) struct Table {
     root: Link<Entry>,
     head: Link<Entry>,
     tail: Link<Entry>,
-    /// The end of the last task that wrote to all memory, and that task's token.
+    /// The end of the last task that wrote to all memory, and that task's identity.
     pub(super) everything: Link<Join>,
     pub(super) everything_by: Word,
     count: Word,
@@ -52,22 +52,22 @@ pub(super) struct Entry {
     pub(super) earlier: Link<Join>,
     /// How the latest set uses it.
     pub(super) access: Word,
-    /// The token of the last task to declare it, and the table's clock then.
+    /// The identity of the last task to declare it, and the table's clock then.
     pub(super) last_user: Word,
     last_use: Word,
     /// The longest path that may have ended here before the entry was made.
     pub(super) doubt: Word,
 }
 
-impl<'a> Tracker<'a> {
-    pub(super) fn table_of(&mut self, parent: &Task) -> Option<Ref<'a, Table>> {
+impl<'m> Tracker<'_, 'm> {
+    pub(super) fn table_of(&mut self, parent: &Task) -> Option<Ref<'m, Table>> {
         if parent.table.id() == 0 {
             parent.table.set(self.allocate::<Table>().inspect(|table| table.clear())?);
         }
         self.follow(&parent.table)
     }
 
-    pub(super) fn free_table(&mut self, table: Ref<'a, Table>) {
+    pub(super) fn free_table(&mut self, table: Ref<'m, Table>) {
         while let Some(entry) = self.dequeue(&table) {
             self.free_entry(entry);
         }
@@ -81,7 +81,7 @@ impl<'a> Tracker<'a> {
         parent: &Task,
         table: &Table,
         address: u64,
-    ) -> Option<Ref<'a, Entry>> {
+    ) -> Option<Ref<'m, Entry>> {
         table.clock.add(1);
         let place = self.place(table, address);
         if let Some(entry) = self.follow(place) {
@@ -109,20 +109,20 @@ impl<'a> Tracker<'a> {
         Some(entry)
     }
 
-    pub(super) fn dequeue(&self, table: &Table) -> Option<Ref<'a, Entry>> {
+    pub(super) fn dequeue(&self, table: &Table) -> Option<Ref<'m, Entry>> {
         let entry = self.follow(&table.head).filter(|_| table.count.get() != 0)?;
         table.head.copy(&entry.next);
         table.count.set(table.count.get() - 1);
         Some(entry)
     }
 
-    pub(super) fn free_entry(&mut self, entry: Ref<'a, Entry>) {
+    pub(super) fn free_entry(&mut self, entry: Ref<'m, Entry>) {
         self.release(&entry.latest);
         self.release(&entry.earlier);
         self.free(entry);
     }
 
-    fn enqueue(&self, table: &Table, entry: Ref<'a, Entry>) {
+    fn enqueue(&self, table: &Table, entry: Ref<'m, Entry>) {
         match self.follow(&table.tail).filter(|_| table.count.get() != 0) {
             Some(tail) => tail.next.set(entry),
             None => table.head.set(entry),
@@ -152,7 +152,7 @@ impl<'a> Tracker<'a> {
     /// The link that points to the entry for `address`, or would.
     fn place<'t>(&self, table: &'t Table, address: u64) -> &'t Link<Entry>
     where
-        'a: 't,
+        'm: 't,
     {
         let mut hash = address.wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let mut link = &table.root;
@@ -169,12 +169,12 @@ impl<'a> Tracker<'a> {
     }
 
     /// Takes `entry` out of the tree. Any leaf below it may stand in its place.
-    fn unlink(&self, table: &Table, entry: Ref<'a, Entry>) {
+    fn unlink(&self, table: &Table, entry: Ref<'m, Entry>) {
         let place = self.place(table, entry.address.get());
         let mut to_leaf = place;
         for _ in 0..LEVELS {
             let below =
-                |entry: Ref<'a, Entry>| entry.get().below.iter().find(|link| link.id() != 0);
+                |entry: Ref<'m, Entry>| entry.get().below.iter().find(|link| link.id() != 0);
             let Some(link) = self.follow(to_leaf).and_then(below) else { break };
             to_leaf = link;
         }

@@ -5,7 +5,7 @@ use super::join::Join;
 use super::log::OpenNode;
 use super::pool::{Link, Ref};
 use super::table::Table;
-use super::{Identity, Token, Tracker};
+use super::{Identity, Token, Tracker, Worker};
 use crate::path::Path;
 use crate::shared::ConstructId;
 use crate::word::Word;
@@ -59,14 +59,14 @@ impl Task {
     }
 }
 
-impl<'a> Tracker<'a> {
+impl<'m> Tracker<'_, 'm> {
     /// A task at the end of `path`, as yet without a node or anything that waits for it.
     #[inline]
     pub(super) fn new_task(
         &mut self,
         construct: ConstructId,
         path: &Path,
-    ) -> Option<Ref<'a, Task>> {
+    ) -> Option<Ref<'m, Task>> {
         let task = self.allocate::<Task>()?;
         task.identity.renew(task.id, self.worker.epoch);
         task.set_construct(construct);
@@ -84,7 +84,7 @@ impl<'a> Tracker<'a> {
     }
 
     #[inline]
-    pub(super) fn free_task(&mut self, task: Ref<'a, Task>) {
+    pub(super) fn free_task(&mut self, task: Ref<'m, Task>) {
         self.forget_children(&task);
         self.release(&task.siblings);
         task.identity.retire();
@@ -101,15 +101,16 @@ impl<'a> Tracker<'a> {
     }
 
     #[inline]
-    pub(super) fn task(&self, token: Token) -> Option<Ref<'a, Task>> {
-        self.at::<Task>(token.0 as u32).filter(|task| task.identity.is(token, self.worker.epoch))
+    pub(super) fn task(&self, token: Token) -> Option<Ref<'m, Task>> {
+        self.at::<Task>(token.id()).filter(|task| task.identity.is(token, self.worker.epoch))
     }
 
     /// The task that this thread is in. Another thread can end an untied task whose last part ran
     /// here, and this one then learns nothing of its return to the task beneath.
     #[inline]
-    pub(super) fn current(&self) -> Option<Ref<'a, Task>> {
-        self.task(self.worker.current).or_else(|| self.task(self.worker.beneath))
+    pub(super) fn current(&self) -> Option<Ref<'m, Task>> {
+        let Worker { current, beneath, .. } = *self.worker;
+        self.task(current).or_else(|| self.task(beneath).filter(|_| current != Token::NONE))
     }
 
     /// Counts one more task, chunk or the like.

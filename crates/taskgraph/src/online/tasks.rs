@@ -17,7 +17,7 @@ pub enum Start {
     Undeferred,
 }
 
-impl<'a> Tracker<'a> {
+impl<'m> Tracker<'_, 'm> {
     /// The current task creates one at `site`.
     #[inline]
     pub fn create_task(&mut self, site: u32, start: Start) -> Option<Token> {
@@ -137,7 +137,7 @@ impl<'a> Tracker<'a> {
     }
 
     #[inline]
-    fn spawn(&mut self, construct: ConstructId, start: Start) -> Option<Ref<'a, Task>> {
+    fn spawn(&mut self, construct: ConstructId, start: Start) -> Option<Ref<'m, Task>> {
         let parent = self.current()?;
         let task = self.branch(parent, construct, start)?;
         self.open_first_node(&task, task.node.id.get(), EdgeKind::Spawn);
@@ -153,10 +153,10 @@ impl<'a> Tracker<'a> {
     #[inline]
     fn branch(
         &mut self,
-        parent: Ref<'a, Task>,
+        parent: Ref<'m, Task>,
         construct: ConstructId,
         start: Start,
-    ) -> Option<Ref<'a, Task>> {
+    ) -> Option<Ref<'m, Task>> {
         let node = self.close_node(&parent);
         self.open_node(&parent, node, EdgeKind::Next);
         if start == Start::Deferred && parent.children.id() == 0 {
@@ -176,8 +176,8 @@ impl<'a> Tracker<'a> {
         &mut self,
         origin: &Task,
         construct: ConstructId,
-        siblings: Option<Ref<'a, Join>>,
-    ) -> Option<Ref<'a, Task>> {
+        siblings: Option<Ref<'m, Join>>,
+    ) -> Option<Ref<'m, Task>> {
         let child = self.new_task(construct, &origin.path)?;
         child.barrier.copy(&origin.barrier);
         child.group.copy(&origin.group);
@@ -187,7 +187,7 @@ impl<'a> Tracker<'a> {
 
     /// Gives the path of a task that has ended to all that wait for it.
     #[inline]
-    fn hand_on(&mut self, task: Ref<'a, Task>) -> Option<()> {
+    fn hand_on(&mut self, task: Ref<'m, Task>) -> Option<()> {
         self.offer_to_successors(&task)?;
         if let Some(parent) = self.task(Token(task.awaited_by.get())) {
             self.log_edge(task.node.id.get(), parent.node.id.get(), EdgeKind::Wait);

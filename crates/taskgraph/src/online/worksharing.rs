@@ -57,7 +57,7 @@ impl Piece {
     }
 }
 
-impl Tracker<'_> {
+impl Tracker<'_, '_> {
     /// The thread enters a worksharing construct at `site`, and so leaves any that it was in.
     pub fn begin_work(&mut self, site: u32, sharing: Sharing) -> Option<()> {
         self.end_work();
