@@ -191,7 +191,7 @@ pub struct SourceStatus {
     pub name: String,
     /// Its state.
     pub state: SourceState,
-    /// Why it is degraded or unavailable, and the fix; otherwise empty.
+    /// Why it is or was degraded, or why it is unavailable, and the fix; otherwise empty.
     pub detail: String,
 }
 

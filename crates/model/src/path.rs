@@ -164,6 +164,26 @@ impl Path {
     pub fn depth(&self) -> usize {
         self.segments.len()
     }
+
+    /// Whether its segment number `index` matches a resource called `name`.
+    pub(crate) fn step_matches(&self, index: usize, name: &str) -> bool {
+        let segment = &self.segments[index];
+        let is_short_for = |short: &str| match self.tree {
+            Tree::Code => name.strip_suffix(short).is_some_and(|scope| scope.ends_with("::")),
+            _ => name.rsplit_once(':').is_some_and(|(program, _pid)| program == short),
+        };
+        segment.matches(name)
+            || (self.takes_short_name(index) && segment.as_literal().is_some_and(is_short_for))
+    }
+
+    /// After a wildcard, as in `/Code/*/advect` or `/Machine/*/ocean`, a function may go without
+    /// its scope and a process without its id. A resource's own path has no wildcard, and so
+    /// still names only that resource.
+    pub(crate) fn takes_short_name(&self, index: usize) -> bool {
+        index == 1
+            && matches!(self.tree, Tree::Code | Tree::Machine)
+            && self.segments[0].as_literal().is_none()
+    }
 }
 
 impl fmt::Display for Path {

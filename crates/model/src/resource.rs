@@ -101,20 +101,21 @@ impl Resources {
     /// Whether `id` matches `path` or lies below a resource that does.
     pub fn is_within(&self, id: ResourceId, path: &Path) -> bool {
         let Some(extra) = self[id].depth.checked_sub(path.depth()) else { return false };
-        let mut steps = self.lineage(id).skip(extra).zip(path.segments.iter().rev());
-        self[id].tree == path.tree && steps.all(|(id, segment)| segment.matches(&self[id].name))
+        let mut steps = self.lineage(id).skip(extra).zip((0..path.depth()).rev());
+        self[id].tree == path.tree
+            && steps.all(|(id, index)| path.step_matches(index, &self[id].name))
     }
 
     /// The resources that match `path`.
     pub fn matching(&self, path: &Path) -> Vec<ResourceId> {
         let mut found = vec![ResourceId::root(path.tree)];
-        for segment in &path.segments {
-            found = match segment.as_literal() {
+        for (index, segment) in path.segments.iter().enumerate() {
+            found = match segment.as_literal().filter(|_| !path.takes_short_name(index)) {
                 Some(name) => {
                     found.iter().filter_map(|&id| self[id].children.get(name)).copied().collect()
                 }
                 None => (found.iter().flat_map(|&id| self.children(id)))
-                    .filter(|&id| segment.matches(&self[id].name))
+                    .filter(|&id| path.step_matches(index, &self[id].name))
                     .collect(),
             };
         }
@@ -129,9 +130,11 @@ impl Resources {
     /// The resources that a person may have meant by `path`, which matches none.
     pub fn nearest(&self, path: &Path) -> Suggestions {
         let wanted = path.segments.last().map(|segment| segment.text()).unwrap_or_default();
+        // Functions are named without their parameters.
+        let wanted = wanted.split_once('(').map_or(&*wanted, |(name, _)| name);
         let in_tree = (0..self.count()).map(ResourceId).filter(|&id| self[id].tree == path.tree);
         let named = in_tree.filter(|&id| self[id].depth > 0).map(|id| (&*self[id].name, id));
-        let best = suggest::rank(&wanted, named);
+        let best = suggest::rank(wanted, named);
         Suggestions(best.into_iter().map(|id| self.path(id).to_string()).collect())
     }
 }

@@ -40,11 +40,12 @@ pub fn rank<S: AsRef<str>, T>(wanted: &str, items: impl IntoIterator<Item = (S, 
     close.take(MOST).map(|(_, item)| item).collect()
 }
 
-/// From 0 to 1. People leave out namespaces, so a name's last component counts as the name.
+/// From 0 to 1. People leave out scopes and process ids, so each end of a name counts as the name.
 fn likeness(wanted: &str, name: &str) -> f64 {
     let head = |text: &str| text.chars().take(COMPARED).collect::<String>();
     let spelling = |name: &str| strsim::normalized_damerau_levenshtein(&head(wanted), &head(name));
     let contained = if wanted.len() >= 3 && name.contains(wanted) { 0.7 } else { 0.0 };
-    let unqualified = name.rsplit_once("::").map_or(0.0, |(_, last)| 0.95 * spelling(last));
+    let unqualified =
+        name.rsplit_once(':').map_or(0.0, |(head, tail)| 0.95 * spelling(head).max(spelling(tail)));
     spelling(name).max(unqualified).max(contained)
 }

@@ -37,6 +37,9 @@ impl Unit {
             }
             Self::Seconds => format!("{} s", digits(value)),
             Self::Bytes => scaled(value, 1024.0, &[" B", " KiB", " MiB", " GiB", " TiB"]),
+            Self::Other(name) if value == 1.0 && name == "processes" => "1 process".to_owned(),
+            Self::Other(name) if value == 1.0 && name == "threads" => "1 thread".to_owned(),
+            Self::Events if value == 1.0 => "1 event".to_owned(),
             _ => format!("{} {self}", scaled(value, 1000.0, &["", "k", "M", "G", "T"])),
         }
     }

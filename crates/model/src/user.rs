@@ -142,6 +142,6 @@ pub struct Enabled {
     pub pair: Pair,
     /// Why a daemon cannot collect it, if one cannot. It stays enabled for the others.
     pub unavailable: Option<String>,
-    /// If the focus names a resource that has not appeared yet, a sentence that says so.
+    /// If it waits for a daemon, or for a resource that its focus names, a sentence that says so.
     pub waiting: Option<String>,
 }

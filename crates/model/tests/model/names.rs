@@ -49,3 +49,29 @@ fn a_tunable_takes_only_values_that_it_allows() {
     assert!(matches!(set("bucket_width", f64::NAN), Err(TunableError::OutOfRange { .. })));
     assert!(matches!(set("bukets", 8.0), Err(TunableError::Unknown { .. })));
 }
+
+#[test]
+fn after_a_wildcard_a_function_needs_no_scope_and_a_process_no_id() {
+    use paradyn_model::{ResourceId, Resources, Tree};
+    let mut resources = Resources::default();
+    for (tree, top, names) in [
+        (Tree::Code, "ocean", &["advect", "tracer::advect", "readvect"][..]),
+        (Tree::Machine, "n1", &["ocean:17", "oceanic:18"]),
+    ] {
+        let top = resources.intern(ResourceId::root(tree), top);
+        for name in names {
+            resources.intern(top, name);
+        }
+    }
+    let names = |path: &str| {
+        let found = resources.matching(&path.parse().unwrap());
+        assert!(found.iter().all(|&id| resources.is_within(id, &path.parse().unwrap())));
+        Vec::from_iter(found.into_iter().map(|id| resources[id].name.to_string()))
+    };
+    assert_eq!(names("/Code/*/advect"), ["advect", "tracer::advect"]);
+    assert_eq!(names("/Code/ocean/advect"), ["advect"]);
+    assert_eq!(names("/Machine/*/ocean"), ["ocean:17"]);
+    let nearest = |path: &str| resources.nearest(&path.parse().unwrap()).0;
+    assert_eq!(nearest("/Code/*/advect(double)")[0], "/Code/ocean/advect");
+    assert_eq!(nearest("/Machine/n1/ocean")[0], "/Machine/n1/ocean:17");
+}
