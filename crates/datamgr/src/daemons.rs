@@ -1,6 +1,6 @@
 //! The daemons that have joined.
 
-use paradyn_model::batch::{Hello, NewResource};
+use paradyn_model::batch::{Hello, NewResource, SourceState, SourceStatus};
 use paradyn_model::status::{DaemonState, DaemonStatus};
 use paradyn_model::{Nanos, ResourceId, Resources, Tree};
 use rustc_hash::FxHashMap;
@@ -34,6 +34,22 @@ impl Daemon {
         self.status.batches_lost += sequence - self.last_sequence - 1;
         self.last_sequence = sequence;
         true
+    }
+
+    /// Takes in the states of its sources, if a batch has any. What degraded a source still bears
+    /// on the data after the source has recovered or gone idle, so that stays.
+    pub fn note_sources(&mut self, sources: Vec<SourceStatus>) {
+        for mut new in sources {
+            match self.status.sources.iter_mut().find(|old| old.name == new.name) {
+                Some(old) => {
+                    if new.detail.is_empty() && old.state != SourceState::Unavailable {
+                        new.detail = std::mem::take(&mut old.detail);
+                    }
+                    *old = new;
+                }
+                None => self.status.sources.push(new),
+            }
+        }
     }
 
     /// Our id for one of its resources.

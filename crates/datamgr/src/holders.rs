@@ -70,6 +70,13 @@ impl Holders {
         self.flags.values().fold(self.orphaned, |all, &flags| all.with(flags))
     }
 
+    /// Whether there is anything that `holder` could end or clear.
+    pub fn knows(&self, holder: &Holder) -> bool {
+        self.flags.contains_key(holder)
+            || self.orphaned != Flags::NONE
+            || self.subscriptions.keys().any(|(_, other)| other == holder)
+    }
+
     pub fn any(&self, role: Role) -> bool {
         self.users_in(role).next().is_some()
     }

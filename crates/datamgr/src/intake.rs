@@ -61,9 +61,7 @@ impl DataManager {
         for id in batch.retired.iter().filter_map(|&id| sender.translate(id)) {
             self.resources.set_retired(id, true);
         }
-        if !batch.sources.is_empty() {
-            sender.status.sources = batch.sources;
-        }
+        sender.note_sources(batch.sources);
         let answers = !batch.started.is_empty() || !batch.refused.is_empty() || batch.last;
         for Started { id, time, lateness } in batch.started {
             if let Some(instance) = self.instances.collected_as(id) {

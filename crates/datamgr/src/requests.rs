@@ -138,7 +138,11 @@ impl DataManager {
             return;
         }
         let unavailable = instances().find_map(|instance| instance.unavailable.clone());
-        let waiting = paradyn_query::absent_resource(self, &pair.focus);
+        let waiting = if self.daemons.in_the_job().any(|(_, is_connected)| is_connected) {
+            paradyn_query::absent_resource(self, &pair.focus)
+        } else {
+            Some("No daemon is connected; the pair waits for one.".to_owned())
+        };
         let enabled = Enabled { pair: pair.clone(), unavailable, waiting };
         self.effects.push(Effect::Enabled(pending.ticket, enabled));
         for pair in collected {
@@ -153,7 +157,11 @@ impl DataManager {
         change: impl Fn(&mut Holders, &Holder),
     ) -> Result<(), RequestError> {
         let Request { holder, pair, collected } = self.request(user, pair)?;
-        if collected.iter().any(|pair| self.instances.get(pair).is_none()) {
+        // A derived pair exists only for those who enabled it, whoever else holds its inputs.
+        let exists = |input: &Pair| {
+            self.instances.get(input).is_some_and(|i| *input == pair || i.holders.knows(&holder))
+        };
+        if !collected.iter().all(exists) {
             let enabled = self.instances.pairs_of(&pair.metric).into_iter().map(Pair::to_string);
             let nearest = suggest::nearest(&pair.to_string(), enabled);
             return Err(RequestError::NotEnabled { pair, nearest });

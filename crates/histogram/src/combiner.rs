@@ -172,7 +172,10 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
         (component.stage, component.written_off) = (Stage::Reporting, None);
         component.owed.start = interval.end;
         if !value.is_finite() {
-            self.holes.insert(interval);
+            // Alone, it leaves the time missing. Beside others, it leaves their data partial.
+            if self.is_shared {
+                self.holes.insert(interval);
+            }
             return None;
         }
         let value = match kind {

@@ -4,11 +4,13 @@
 mod derived;
 mod listing;
 mod lookup;
+mod notes;
 mod read;
 mod store;
 mod task_graphs;
 
 pub use listing::list;
-pub use read::{QueryError, absent_resource, read};
+pub use notes::absent_resource;
+pub use read::{QueryError, read};
 pub use store::{Recording, Store, StoreError, Version};
 pub use task_graphs::{KeptGraphs, task_graphs};

@@ -25,35 +25,62 @@ pub(crate) fn find(
     pair: &Pair,
     phase: &Phase,
 ) -> Result<Found, QueryError> {
-    let own = std::iter::once_with(|| vec![(pair, None)]);
-    let others = std::iter::once_with(|| {
-        let pairs = store.pairs_of(&pair.metric).into_iter();
-        let mut able: Vec<_> =
-            pairs.filter_map(|held| Some((held, answers(held, pair)?))).collect();
-        // A whole histogram has ten times the buckets of a row.
-        able.sort_by_key(|(held, narrowed)| (narrowed.is_some(), held.by != Some(Tree::Machine)));
-        able
-    });
-    let mut empty = None;
-    for (held, narrowed) in own.chain(others).flatten() {
-        let Some((instance, frontier)) = store.instance(held) else { continue };
-        let Some(recording) = store.recording(held, phase.id).map_err(QueryError::Store)? else {
-            continue;
-        };
+    if let Some(own) = open(store, metric, pair, phase, None)? {
+        return Ok(own);
+    }
+    let other = find_in_breakdowns(store, metric, pair, phase)?;
+    other.ok_or_else(|| QueryError::not_collected(store, pair, phase))
+}
+
+/// A breakdown, other than `pair` itself, that holds the data of `pair`.
+pub(crate) fn find_in_breakdowns(
+    store: &dyn Store,
+    metric: &Metric,
+    pair: &Pair,
+    phase: &Phase,
+) -> Result<Option<Found>, QueryError> {
+    let pairs = store.pairs_of(&pair.metric).into_iter().filter(|held| *held != pair);
+    let mut able: Vec<_> = pairs.filter_map(|held| Some((held, answers(held, pair)?))).collect();
+    // A whole histogram has ten times the buckets of a row.
+    able.sort_by_key(|(held, narrowed)| (narrowed.is_some(), held.by != Some(Tree::Machine)));
+    let (mut refused, mut overlaps) = (None, false);
+    for (held, narrowed) in able {
         let within = narrowed.map(|path| store.resources().matching(path));
         let overlapping = held.by.and_then(|by| metric.reach_in(by)).is_some_and(|r| r.overlapping);
         let adds_up = metric.operator == Operator::Sum && !overlapping;
         if !adds_up && within.as_ref().is_some_and(|ids| ids.len() > 1) {
+            overlaps = true;
             continue;
         }
-        let (kind, phase) = (Kind::of(metric), phase.clone());
-        let found = Found { instance, within, kind, phase, frontier, recording };
-        if held == pair || found.instance.unavailable.is_none() {
-            return Ok(found);
+        match open(store, metric, held, phase, within)? {
+            Some(found) if found.instance.unavailable.is_none() => return Ok(Some(found)),
+            found => refused = refused.or(found),
         }
-        empty.get_or_insert(found);
     }
-    empty.ok_or_else(|| QueryError::not_collected(store, pair, phase))
+    if overlaps && refused.is_none() {
+        let detail = ". Its focus matches several rows of a breakdown, and those cannot be added \
+                      up: name one, or enable the pair itself";
+        return Err(QueryError::NotCollected { pair: pair.clone(), detail: detail.to_owned() });
+    }
+    Ok(refused)
+}
+
+fn open(
+    store: &dyn Store,
+    metric: &Metric,
+    held: &Pair,
+    phase: &Phase,
+    within: Option<Vec<ResourceId>>,
+) -> Result<Option<Found>, QueryError> {
+    let recording = store.recording(held, phase.id).map_err(QueryError::Store)?;
+    Ok(store.instance(held).zip(recording).map(|((instance, frontier), recording)| Found {
+        instance,
+        within,
+        kind: Kind::of(metric),
+        phase: phase.clone(),
+        frontier,
+        recording,
+    }))
 }
 
 /// Whether the breakdown `held` has the data of `wanted`, and if so in which of its rows: `None`

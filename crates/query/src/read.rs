@@ -9,7 +9,7 @@ use paradyn_model::{
 
 use crate::derived::{self, Total};
 use crate::lookup::{self, Found};
-use crate::{Store, StoreError};
+use crate::{Store, StoreError, notes};
 
 /// A query that has no answer.
 #[derive(Debug, thiserror::Error)]
@@ -53,14 +53,17 @@ pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
     let data = Data::find(store, metric, &pair, phase)?;
 
     let mut series = data.series(&Found::series);
-    let mut notes = data.notes(&pair);
-    if let Some(note) = absent_resource(store, &pair.focus) {
+    let mut notes = Vec::new();
+    for note in data.leaves().iter().flat_map(|leaf| notes::about(store, &pair, phase, leaf)) {
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+    if let Some(note) = notes::absent_resource(store, &pair.focus) {
         // The daemon counts zero for a name that matches nothing, but the name may be misspelt.
         series.points.fill(None);
         series.total = None;
         notes.push(note);
-    } else if series.points.is_empty() && data.leaves().iter().any(|leaf| leaf.within.is_some()) {
-        notes.push("Only its total was kept. Enable the pair itself to see it over time.".into());
     }
     let (rows, row_count) = match pair.by {
         Some(tree) => data.rows(store.resources(), &pair.focus, tree, query),
@@ -70,17 +73,6 @@ pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
     let (metric, phase) = (metric.clone(), phase.clone());
     let details = data.details(None, store.resources());
     Ok(Answer { pair, metric, phase, series, rows, row_count, live, notes, details })
-}
-
-/// If a path of `focus` matches no resource, a sentence that says so, with the nearest names.
-pub fn absent_resource(store: &dyn Store, focus: &Focus) -> Option<String> {
-    let resources = store.resources();
-    let path = resources.absent(focus)?;
-    let nearest = resources.nearest(path);
-    Some(match store.phases().current().end {
-        None => format!("{path} has not appeared yet; the pair waits for it.{nearest}"),
-        Some(_) => format!("{path} never appeared.{nearest}"),
-    })
 }
 
 /// Where a metric's values come from.
@@ -136,23 +128,6 @@ impl<'a> Data<'a> {
             Self::Collected(found) => found.details(row, resources),
             Self::Derived { .. } => Details::default(),
         }
-    }
-
-    fn notes(&self, pair: &Pair) -> Vec<String> {
-        let mut notes = Vec::new();
-        for leaf in self.leaves() {
-            let held = &leaf.instance.pair;
-            if let Some(reason) = &leaf.instance.unavailable {
-                notes.push(format!("{} is unavailable: {reason}", held.metric));
-            } else if leaf.is_partial() {
-                notes.push("A daemon's data is late or lost, so the total is too low.".to_owned());
-            }
-            if leaf.within.is_some() && pair.by.is_none() {
-                notes.push(format!("Taken from the breakdown `{held}`."));
-            }
-        }
-        notes.dedup();
-        notes
     }
 
     /// The largest rows, and how many there are.
