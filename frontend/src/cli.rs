@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use clap::builder::FalseyValueParser;
+use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use paradyn_model::{Pair, Tree};
 
@@ -257,7 +257,7 @@ pub struct Show {
     #[arg(long, value_name = "NAME", default_value = "global")]
     pub phase: String,
     /// With --by, the level of the rows: 1 is binaries or hosts, 3 lines or threads
-    #[arg(long)]
+    #[arg(long, value_parser = RangedU64ValueParser::<usize>::new().range(1..=256))]
     pub depth: Option<usize>,
     /// With --by, the most rows to show; 0 for all [default: 20, or all with --json]
     #[arg(long)]

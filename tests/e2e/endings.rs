@@ -95,6 +95,7 @@ fn stop_closes_the_archive_and_leaves_the_program_running() {
     sandbox.touch("done");
     assert!(run.wait().success());
     assert_eq!(run.stdout(), "finished\n");
+    assert_has(&run.stderr(), &["before the command's end"]);
 }
 
 #[test]
@@ -122,4 +123,61 @@ fn a_run_whose_archive_was_deleted_is_saved_elsewhere() {
     let rescued = fs::read_dir(sandbox.path("tmp")).unwrap().next().unwrap().unwrap().path();
     assert_has(&run.stderr(), &["had to go elsewhere", rescued.to_str().unwrap()]);
     assert!(sandbox.total(&format!("cpu --from {}", rescued.display())) >= 0.2);
+}
+
+#[test]
+fn a_job_that_works_on_after_a_batch_systems_signal_is_measured_to_its_end() {
+    let sandbox = with_steps(Sandbox::new());
+    let mut run = sandbox.live("run -o a -- ./steps until done spin 0.5");
+    sandbox.until("show cpu", has_total(0.1));
+    let status = sandbox.json("status");
+    signal(status["pid"].clone(), Signal::TERM);
+    signal(status["daemons"][0]["pid"].clone(), Signal::TERM);
+    sandbox.touch("done");
+    assert!(run.wait().success());
+    assert_eq!(sandbox.json("report --from a")["exit_status"], 0);
+    assert!(sandbox.total("cpu --from a") >= 0.6);
+}
+
+#[test]
+fn a_closed_terminal_ends_serve_in_order() {
+    let sandbox = Sandbox::new();
+    // The test itself may run under nohup.
+    let mut command = sandbox.command("env");
+    command
+        .arg("--default-signal=HUP")
+        .arg(sandbox.binary("paradyn-fe"))
+        .args(["serve", "-o", "a"]);
+    let mut serve = sandbox.start("serve", command);
+    sandbox.until("phase start last", |_| true);
+    signal(serve.pid(), Signal::HUP);
+    assert!(serve.wait().success());
+    let saved = sandbox.json("status --from a");
+    assert_eq!((&saved["complete"], &saved["phase"]), (&true.into(), &"last".into()));
+}
+
+#[test]
+fn force_keeps_the_old_file_if_the_program_cannot_start_and_never_takes_a_live_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("cc", "tests/e2e/programs/steps.c", &["-Wl,--dynamic-linker=/no/such/loader"]);
+    fs::write(sandbox.path("old"), "precious").unwrap();
+    assert_has(&sandbox.error("run --force -o old -- ./steps"), &["cannot run"]);
+    assert_eq!(fs::read(sandbox.path("old")).unwrap(), b"precious");
+    sandbox.error("run -o new -- ./steps");
+    assert!(!sandbox.path("new").exists());
+
+    let sandbox = with_steps(sandbox);
+    let _run = sandbox.live("run -o a -- ./steps until done");
+    assert_has(&sandbox.error("run --force -o a -- true"), &["being written by the run `steps`"]);
+}
+
+#[test]
+fn a_file_size_limit_is_an_error_that_names_the_archive() {
+    let sandbox = Sandbox::new();
+    let mut shell = sandbox.command("sh");
+    shell
+        .args(["-c", "ulimit -f 8; exec \"$0\" run -o a -- true"])
+        .arg(sandbox.binary("paradyn-fe"));
+    assert_has(&String::from_utf8(shell.output().unwrap().stderr).unwrap(), &["cannot write"]);
+    assert!(!sandbox.path("a").exists() && !sandbox.path("a-journal").exists());
 }

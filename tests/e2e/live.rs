@@ -143,3 +143,21 @@ fn two_runs_are_told_apart_by_name() {
     assert_has(&sandbox.error("run --name steps -- ./steps"), &["already running"]);
     assert!(!sandbox.path("steps-3.paradyn").exists());
 }
+
+#[test]
+fn a_pair_that_was_enabled_for_a_while_points_to_the_breakdown_that_has_more() {
+    let sandbox = with_steps(Sandbox::new());
+    let mut run = sandbox.live("run -o a -- ./steps until done clock seconds");
+    sandbox.text("disable cpu");
+    sandbox.until("show cpu --by Code", |shown| shown["measured"].as_f64().unwrap() > 2.0);
+    sandbox.text(&format!("enable {HOT}"));
+    assert_has(&sandbox.text(&format!("show {HOT}")), &["The breakdown `cpu by Code` has"]);
+    assert_has(&sandbox.error("disable io_bytes_per_op"), &["not enabled"]);
+    sandbox.touch("done");
+    run.wait();
+
+    let own: f64 = fs::read_to_string(sandbox.path("seconds")).unwrap().parse().unwrap();
+    let cpu = &sandbox.json("report --from a")["totals"][0];
+    assert_eq!(cpu["metric"], "cpu");
+    assert_near(cpu["total"].as_f64().unwrap(), own, own * 0.01);
+}

@@ -104,3 +104,23 @@ fn the_archive_holds_no_copy_of_the_environment() {
     let holds = |text: &[u8]| archive.windows(text.len()).any(|window| window == text);
     assert!(holds(b"./steps") && !holds(b"swordfish"));
 }
+
+#[test]
+fn time_that_no_sample_saw_is_explained() {
+    let sandbox = with_steps(Sandbox::new());
+    sandbox.text("run -o a --tunable sample_rate=20 -- ./steps fork 100");
+    assert_has(&sandbox.text("report --from a"), &["/Code/[unknown]", "sample_rate"]);
+}
+
+#[test]
+fn a_process_that_lives_for_part_of_the_run_is_missing_the_rest_of_it_and_no_more() {
+    let sandbox = with_steps(Sandbox::new());
+    sandbox
+        .text("run -o a -e rss@/Machine/*/steps -- sh -c 'sleep 0.3; ./steps spin 0.5; sleep 0.3'");
+    let shown = sandbox.json("show rss /Machine/*/steps --from a");
+    assert!(
+        shown["total"].as_f64().unwrap() > 1e5 && shown["notes"] == serde_json::json!([]),
+        "{shown}"
+    );
+    assert!(!shown["states"].to_string().contains("partial"), "{shown}");
+}

@@ -15,6 +15,10 @@ pub enum ArchiveError {
     Exists(PathBuf),
     #[error("{} is not a regular file. Name the archive itself, such as run.paradyn", .0.display())]
     NotAFile(PathBuf),
+    #[error("{} is being written by the run `{name}`. Choose another name", path.display())]
+    InUse { path: PathBuf, name: String },
+    #[error("there is no file {}. Did you mean `{}`?", path.display(), meant.display())]
+    Misnamed { path: PathBuf, meant: PathBuf },
     #[error("cannot create {}: its folder does not exist", .0.display())]
     NoFolder(PathBuf),
     #[error("cannot write {}: {cause}", path.display())]

@@ -4,14 +4,16 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use crate::ArchiveError;
+use paradyn_query::Store;
+
+use crate::{Archive, ArchiveError};
 
 /// What to do about a file that is in the way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Existing {
     /// Fail.
     Keep,
-    /// Remove it.
+    /// Remove it, unless a run on this host is writing it.
     Replace,
 }
 
@@ -26,6 +28,9 @@ pub fn create_file(path: &Path, existing: Existing) -> Result<File, ArchiveError
         _ => ArchiveError::Write { path: path.to_owned(), cause: cause.into() },
     };
     if existing == Existing::Replace && path.symlink_metadata().is_ok() {
+        if let Some(name) = run_that_writes(path) {
+            return Err(ArchiveError::InUse { path: path.to_owned(), name });
+        }
         fs::remove_file(path).map_err(failed)?;
     }
     let file = File::create_new(path).map_err(failed)?;
@@ -47,4 +52,14 @@ pub fn create_numbered(folder: &Path, name: &str) -> Result<(File, PathBuf), Arc
             made => return made.map(|file| (file, path)),
         }
     }
+}
+
+/// The name of the run whose front end has the archive at `path` open, if one has.
+fn run_that_writes(path: &Path) -> Option<String> {
+    let run = Some(Archive::open(path).ok()?.status().run).filter(|run| !run.complete)?;
+    let (path, descriptors) =
+        (path.canonicalize().ok()?, fs::read_dir(format!("/proc/{}/fd", run.pid)).ok()?);
+    let mut open_files =
+        descriptors.flatten().flat_map(|descriptor| fs::read_link(descriptor.path()));
+    open_files.any(|open| open == path).then_some(run.name)
 }

@@ -58,6 +58,10 @@ impl Archive {
         if path.metadata().is_ok_and(|found| !found.is_file()) {
             return Err(ArchiveError::NotAFile(path.to_owned()));
         }
+        let meant = path.with_added_extension("paradyn");
+        if !path.exists() && meant.is_file() {
+            return Err(ArchiveError::Misnamed { path: path.to_owned(), meant });
+        }
         if !has_our_header(path).map_err(|cause| unreadable(cause.into()))? {
             return Err(ArchiveError::NotAnArchive(path.to_owned()));
         }

@@ -65,7 +65,15 @@ pub fn to_bytes(all: &Changes) -> Result<Vec<u8>, ArchiveError> {
 }
 
 fn failed(path: &Path) -> impl FnOnce(rusqlite::Error) -> ArchiveError {
-    move |cause| ArchiveError::Write { path: path.to_owned(), cause: cause.into() }
+    move |cause| {
+        let cause = match cause.sqlite_error().map(|error| error.extended_code.get()) {
+            Some(rusqlite::ffi::SQLITE_READONLY_DBMOVED) => {
+                "it has been removed or replaced".into()
+            }
+            _ => cause.into(),
+        };
+        ArchiveError::Write { path: path.to_owned(), cause }
+    }
 }
 
 fn create(connection: &mut Connection, first: &Changes) -> Result<()> {

@@ -30,11 +30,11 @@ pub async fn enable(options: Enable) -> Result<()> {
     let enabled = try_join_all(all).await?.swap_remove(0);
     let pair = &enabled.pair;
     if let Some(reason) = &enabled.unavailable {
-        bail!("cannot measure {pair}: {reason}");
+        bail!("cannot measure {pair}: {reason}. It stays enabled, for daemons that can");
     }
     let fields = json!({"flags": flags, "waiting": enabled.waiting});
     options.target.format.print(json::pair_with(pair, fields), || {
-        view::lines([Some(format!("Collecting {pair}.")), enabled.waiting].into_iter().flatten())
+        view::lines([Some(format!("Enabled {pair}.")), enabled.waiting].into_iter().flatten())
     })
 }
 
@@ -55,7 +55,10 @@ pub async fn disable(options: Disable) -> Result<()> {
     let kept = held.len() == inputs.len();
     let collecting = kept && held.iter().all(|instance| instance.collecting);
     let outcome = match (collecting, kept) {
-        (true, _) => "Another subscription still holds it, so its collection goes on",
+        (true, _) => {
+            "Another user, metric or subscription still holds it, so its collection goes on"
+        }
+        (false, true) if options.discard => "Another user or metric still holds its data",
         (false, true) => "Its data is kept",
         (false, false) => "Its data is freed",
     };

@@ -28,6 +28,7 @@ pub async fn write(
     let draft = tempfile::Builder::new()
         .prefix(".paradyn-")
         .make_in(folder, |draft| File::create_new(draft))
+        .map_err(|error| io::Error::from(error.kind()))
         .with_context(failed)?;
     let mut buffered = BufWriter::new(draft.as_file());
     fill(&mut buffered).and_then(|()| buffered.into_inner()?.sync_all()).with_context(failed)?;

@@ -1,16 +1,18 @@
 //! `report`, and the last words of `run`, `attach` and `serve`.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 use paradyn_api::{Client, ClientError};
-use paradyn_model::answer::{Answer, Query};
-use paradyn_model::{Pair, Phases, Tree};
+use paradyn_model::answer::{Answer, Query, Row};
+use paradyn_model::status::InstanceStatus;
+use paradyn_model::{Pair, Phase, Phases, Tree};
 
 use crate::cli;
 use crate::server::Saved;
 use crate::source::open_archive;
-use crate::view::report::{Function, Report};
+use crate::view::report::{Function, NEGLIGIBLE, Report};
 use crate::view::{self, json, quoted};
 
 const HOTTEST: usize = 10;
@@ -42,63 +44,101 @@ async fn gather(client: &Client, phase: &str) -> Result<Report> {
     let (status, phases, metrics) =
         tokio::try_join!(client.status(), client.phases(), client.metrics())?;
     let phases = Phases::restore(phases).unwrap_or_default();
-    let phase = phases.find(phase)?.clone();
-    let read = async |pair: Pair, limit| match client
-        .read(Query { phase: phase.name.clone(), limit, ..Query::global(pair) })
-        .await
-    {
-        Err(ClientError::NotCollected(_)) => Ok(None),
-        answer => answer.map(Some),
-    };
+    let reader = Reader { client, phase: phases.find(phase)? };
 
-    let mut instances = status.instances;
-    let place = |name: &str| metrics.iter().position(|metric| metric.name == name);
-    instances
-        .sort_by_key(|instance| (!instance.pair.focus.is_whole(), place(&instance.pair.metric)));
-    let (mut totals, mut unavailable) = (Vec::<Answer>::new(), Vec::new());
-    for instance in instances {
-        // A breakdown knows the total of its pair too.
-        let whole = instance.pair.clone().by(None);
-        if let Some(reason) = instance.unavailable {
-            unavailable.push((instance.pair, reason));
-        } else if totals.last().is_none_or(|last| last.pair != whole)
-            && (instance.pair.by.is_none() || whole.metric != "cpu_inclusive")
-            && let Some(answer) = read(whole, 1).await?
-        {
-            match answer.notes.last() {
-                Some(why) if answer.series.total.is_none() => {
-                    unavailable.push((answer.pair, why.clone()))
-                }
-                _ => totals.push(answer),
+    // A pair and its breakdowns all know its total.
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    let mut unavailable = Vec::new();
+    for InstanceStatus { pair, unavailable: refusal, .. } in status.instances {
+        let place = metrics.iter().position(|metric| metric.name == pair.metric);
+        match refusal {
+            Some(reason) => unavailable.push((pair, reason)),
+            None => alike.entry((pair.focus.clone(), place)).or_default().push(pair),
+        }
+    }
+    let mut totals = Vec::new();
+    for pairs in alike.into_values() {
+        match reader.longest(pairs).await? {
+            Some(Answer { pair, series, notes, .. })
+                if series.total.is_none() && !notes.is_empty() =>
+            {
+                unavailable.push((pair, notes.join(" ")));
+            }
+            // That of the whole program is `cpu` again.
+            Some(answer) if answer.pair == Pair::whole("cpu_inclusive") => {}
+            answer => totals.extend(answer),
+        }
+    }
+
+    let (functions, notes) = reader.hottest().await?;
+    let (run, daemons, phase) = (status.run, status.daemons, reader.phase.clone());
+    let live = phases.current().end.is_none();
+    Ok(Report { run, daemons, phase, live, totals, functions, notes, unavailable })
+}
+
+/// Reads one phase.
+struct Reader<'a> {
+    client: &'a Client,
+    phase: &'a Phase,
+}
+
+impl Reader<'_> {
+    async fn read(&self, pair: Pair, limit: usize) -> Result<Option<Answer>> {
+        let query = Query { phase: self.phase.name.clone(), limit, ..Query::global(pair) };
+        match self.client.read(query).await {
+            Err(ClientError::NotCollected(_)) => Ok(None),
+            answer => Ok(Some(answer?)),
+        }
+    }
+
+    /// The first of `pairs`, unless another was measured for clearly longer.
+    async fn longest(&self, pairs: Vec<Pair>) -> Result<Option<Answer>> {
+        let mut best: Option<Answer> = None;
+        for pair in pairs {
+            let Some(answer) = self.read(pair, 1).await? else { continue };
+            if best.as_ref().is_none_or(|b| answer.series.measured > b.series.measured + NEGLIGIBLE)
+            {
+                best = Some(Answer { pair: answer.pair.by(None), ..answer });
+            }
+            if best
+                .as_ref()
+                .is_some_and(|b| b.series.measured + NEGLIGIBLE > self.phase.interval().length())
+            {
+                break;
             }
         }
+        Ok(best)
     }
 
-    let mut functions = Vec::new();
-    if let Some(cpu) = read(Pair::whole("cpu").by(Tree::Code), HOTTEST).await? {
-        let inclusive = read(Pair::whole("cpu_inclusive").by(Tree::Code), usize::MAX).await?;
-        // The rows can add up to a little more than the exact total, by sampling error.
-        let all = cpu
-            .series
-            .total
-            .unwrap_or(0.0)
-            .max(cpu.rows.iter().filter_map(|r| r.series.total).sum());
-        for row in cpu.rows {
-            let Some(cpu) = row.series.total.filter(|&cpu| cpu > 0.0) else { continue };
-            let same =
-                inclusive.iter().flat_map(|answer| &answer.rows).find(|r| r.path == row.path);
-            let inclusive = same.and_then(|row| row.series.total);
-            functions.push(Function { path: row.path, cpu, share: cpu / all, inclusive });
+    /// The hottest functions, and what a reader should know about their figures.
+    async fn hottest(&self) -> Result<(Vec<Function>, Vec<String>)> {
+        let by_code = |metric| Pair::whole(metric).by(Tree::Code);
+        let cpu = self.read(by_code("cpu"), HOTTEST).await?;
+        let Some(Answer { series, rows, mut notes, .. }) = cpu.filter(|cpu| !cpu.rows.is_empty())
+        else {
+            return Ok(Default::default());
+        };
+        let (ours, inclusive) =
+            (series.measured, self.read(by_code("cpu_inclusive"), usize::MAX).await?);
+        let inclusive =
+            inclusive.filter(|other| other.series.measured.0.abs_diff(ours.0) < NEGLIGIBLE.0);
+        if self.phase.end.is_some_and(|end| end - self.phase.start > ours + NEGLIGIBLE) {
+            notes.push(format!("Functions were measured for {}.", view::seconds(ours)));
         }
+        // The rows can add up to a little more than the exact total, by sampling error.
+        let all =
+            series.total.unwrap_or(0.0).max(rows.iter().filter_map(|row| row.series.total).sum());
+        let function = |Row { path, series, .. }| {
+            let cpu = series.total.filter(|&cpu| cpu > 0.0)?;
+            let same =
+                inclusive.iter().flat_map(|answer| &answer.rows).find(|row| row.path == path);
+            Some(Function {
+                path,
+                cpu,
+                share: cpu / all,
+                inclusive: same.and_then(|row| row.series.total),
+            })
+        };
+        Ok((rows.into_iter().filter_map(function).collect(), notes))
     }
-    let live = phases.current().end.is_none();
-    Ok(Report {
-        run: status.run,
-        daemons: status.daemons,
-        phase,
-        live,
-        totals,
-        functions,
-        unavailable,
-    })
 }

@@ -1,7 +1,7 @@
 //! `run`, and the front end that it starts.
 //!
 //! The two are separate processes, so that the front end's death changes nothing for the job. They
-//! talk in lines of JSON: a [`Plan`] and later the exit status go down, a [`Ready`] and later a
+//! talk in lines of JSON: a [`Plan`] and later an [`Ending`] go down, a [`Ready`] and later a
 //! [`Saved`] come up.
 
 use std::ffi::OsString;
@@ -18,11 +18,14 @@ use serde::{Deserialize, Serialize};
 use super::{block_on, report};
 use crate::cli::Run;
 use crate::plan::Plan;
-use crate::server::{FrontEnd, Saved};
+use crate::server::{Ending, FrontEnd, Saved};
 use crate::view::say;
 
 /// How long `run` waits for the archive to be closed. The front end goes on trying after that.
 const CLOSE_PATIENCE: Duration = Duration::from_secs(20);
+/// A batch system signals every process, and the job may then still write a checkpoint. The front
+/// end waits this long for it, which is less than the 30 s after which Slurm kills.
+const SIGNAL_GRACE: Duration = Duration::from_secs(20);
 
 /// A front end that daemons can join.
 #[derive(Serialize, Deserialize)]
@@ -43,9 +46,9 @@ pub fn run(Run { measuring, command }: Run) -> Result<()> {
 
     let pid = front_end.process.id();
     let exit = paradyn_launch::supervise(&command, ready.socket.as_ref(), Some(pid), &say);
-    let saved = front_end.finish(exit.as_ref().ok().map(|exit| exit.code()));
-    // A program that never started leaves nothing worth keeping.
-    let exit = exit.inspect_err(|_| drop(std::fs::remove_file(&ready.archive)))?;
+    let ending = exit.as_ref().map_or(Ending::NeverBegan, |exit| Ending::Exited(exit.code()));
+    let saved = front_end.finish(ending);
+    let exit = exit?;
 
     let saved = saved.unwrap_or_else(|error| {
         say(&format!("{error:#}"));
@@ -79,9 +82,9 @@ impl Remote {
     }
 
     /// Tells the front end that the command has ended, and waits until the archive is closed.
-    fn finish(mut self, exit_status: Option<i32>) -> Result<Saved> {
+    fn finish(mut self, ending: Ending) -> Result<Saved> {
         // It may have been stopped, and then its answer is already in the pipe.
-        send(&mut self.down, &exit_status).ok();
+        send(&mut self.down, &ending).ok();
         let (answer, answered) = mpsc::channel();
         std::thread::spawn(move || {
             let saved: Option<Outcome<Saved>> = receive(&mut self.up);
@@ -107,16 +110,15 @@ pub async fn front_end() -> Result<()> {
 
     let daemons_gone = front_end.daemons_gone();
     let end = async {
-        let word =
-            tokio::task::spawn_blocking(|| receive::<Option<i32>>(&mut std::io::stdin().lock()));
-        let exit_status = word.await.ok().flatten();
-        // If `run` was killed, the job goes on, and so does its measuring.
-        if exit_status.is_none() {
-            daemons_gone.await;
+        let word = tokio::task::spawn_blocking(|| receive(&mut std::io::stdin().lock()));
+        if let Ok(Some(ending)) = word.await {
+            return ending;
         }
-        exit_status.flatten()
+        // `run` was killed. The job goes on, and so does its measuring.
+        daemons_gone.await;
+        Ending::Stopped
     };
-    tell_run(front_end.serve_until(end).await)
+    tell_run(front_end.serve_until(end, SIGNAL_GRACE).await)
 }
 
 fn tell_run<T: Serialize>(outcome: Result<T>) -> Result<()> {

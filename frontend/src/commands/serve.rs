@@ -1,6 +1,7 @@
 //! `serve`.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -19,5 +20,5 @@ pub async fn serve(options: Measuring) -> Result<()> {
         front_end.archive().display(),
         quoted(front_end.name()),
     ));
-    report::last_words(&front_end.serve_until(std::future::pending()).await?).await
+    report::last_words(&front_end.serve_until(std::future::pending(), Duration::ZERO).await?).await
 }

@@ -2,6 +2,7 @@
 
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -9,14 +10,12 @@ use anyhow::Result;
 use paradyn_api::locate::{Folder, LocateError};
 use paradyn_api::pb::client_service_server::ClientServiceServer;
 use paradyn_api::pb::daemon_service_server::DaemonServiceServer;
-use paradyn_archive::Existing;
 use paradyn_datamgr::DataManager;
 use paradyn_model::Pair;
 use paradyn_model::status::Run;
 use paradyn_model::user::{Flags, Scope, UserId};
 use paradyn_query::Store;
 use serde::{Deserialize, Serialize};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinHandle;
 use tokio::time::{MissedTickBehavior, timeout};
 use tokio_stream::StreamExt;
@@ -27,6 +26,8 @@ use super::archiver::Archiver;
 use super::client_service::Served;
 use super::daemon_service::Daemons;
 use super::hub::Hub;
+use super::new_archive::NewArchive;
+use super::signals::Signals;
 use crate::plan::{Name, Plan};
 use crate::view::say;
 
@@ -45,12 +46,23 @@ pub struct FrontEnd {
     hub: Arc<Hub>,
     name: String,
     socket: Socket,
-    archive: PathBuf,
+    archive: NewArchive,
     archiver: Archiver,
     server: JoinHandle<()>,
-    signals: [Signal; 2],
+    signals: Signals,
     /// The pairs of `-e` that no daemon has refused so far.
     unrefused: Vec<Pair>,
+}
+
+/// Why a front end ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    /// The command has ended, with this status.
+    Exited(i32),
+    /// The measuring is over for another reason.
+    Stopped,
+    /// The job could not be started or attached to, so there is nothing to keep.
+    NeverBegan,
 }
 
 /// Where a run's data is.
@@ -73,16 +85,13 @@ impl Drop for Socket {
 impl FrontEnd {
     /// Takes a name, makes the archive, enables the plan's pairs and starts to serve.
     pub fn start(plan: &Plan) -> Result<Self> {
-        let signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+        let signals = Signals::catch()?;
         let (name, listener, socket) = claim(&plan.name)?;
-        let archive = create_archive(plan)?;
-        let prepare = || {
-            let hub = Arc::new(Hub::new(manager(plan, &name, &archive)?));
-            let archiver = Archiver::start(hub.clone(), &std::path::absolute(&archive)?)?;
-            anyhow::Ok((serve(hub.clone(), listener)?, archiver, hub))
-        };
-        let (server, archiver, hub) =
-            prepare().inspect_err(|_| drop(std::fs::remove_file(&archive)))?;
+        let mut archive = NewArchive::create(plan)?;
+        let hub = Arc::new(Hub::new(manager(plan, &name, archive.path())?));
+        let server = serve(hub.clone(), listener)?;
+        let archiver = Archiver::start(hub.clone(), &std::path::absolute(archive.path())?)?;
+        archive.keep(true);
         let asked = plan.asked()?;
         let unrefused =
             hub.with(|run| asked.iter().flat_map(|p| run.catalog().collected_for(p)).collect());
@@ -98,7 +107,7 @@ impl FrontEnd {
     }
 
     pub fn archive(&self) -> &Path {
-        &self.archive
+        self.archive.path()
     }
 
     /// Completes when no daemon is connected.
@@ -107,27 +116,39 @@ impl FrontEnd {
         async move { hub.daemons_gone().await }
     }
 
-    /// Serves until `end` gives the command's exit status, if it has one, or until a client or a
-    /// signal says stop. Then takes the daemons' last readings and closes the archive.
-    pub async fn serve_until(mut self, end: impl Future<Output = Option<i32>>) -> Result<Saved> {
+    /// Serves until `end` has come, or a client says stop, or `grace` after a signal. Then takes the
+    /// daemons' last readings and closes the archive.
+    pub async fn serve_until(
+        mut self,
+        end: impl Future<Output = Ending>,
+        grace: Duration,
+    ) -> Result<Saved> {
         let mut ticks = tokio::time::interval_at((self.hub.origin() + TICK_OFFSET).into(), TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
-        let [interrupt, terminate] = &mut self.signals;
-        let mut end = std::pin::pin!(end);
-        let exit_status = loop {
-            tokio::select! {
-                status = &mut end => break status,
-                () = self.hub.stop.notified() => break None,
-                _ = interrupt.recv() => break None,
-                _ = terminate.recv() => break None,
-                _ = ticks.tick() => tick(&self.hub, &mut self.unrefused),
+        let ending = {
+            let mut end = pin!(end);
+            let mut signalled = pin!(async {
+                self.signals.any().await;
+                tokio::time::sleep(grace).await;
+            });
+            loop {
+                tokio::select! {
+                    ending = &mut end => break ending,
+                    () = self.hub.stop.notified() => break Ending::Stopped,
+                    () = &mut signalled => break Ending::Stopped,
+                    _ = ticks.tick() => tick(&self.hub, &mut self.unrefused),
+                }
             }
         };
-        self.close(exit_status).await
+        self.close(ending).await
     }
 
-    async fn close(self, exit_status: Option<i32>) -> Result<Saved> {
-        let Self { hub, socket, archive, archiver, server, .. } = self;
+    async fn close(self, ending: Ending) -> Result<Saved> {
+        let Self { hub, socket, mut archive, archiver, server, .. } = self;
+        let exit_status = match ending {
+            Ending::Exited(status) => Some(status),
+            Ending::Stopped | Ending::NeverBegan => None,
+        };
         hub.with(DataManager::dismiss_daemons);
         timeout(LEAVE_PATIENCE, hub.daemons_gone()).await.ok();
         hub.with(|manager| {
@@ -135,6 +156,7 @@ impl FrontEnd {
             manager.finish();
         });
         let written = archiver.close();
+        archive.keep(ending != Ending::NeverBegan);
         drop(socket);
 
         let mut run = hub.with(|manager| manager.status().run);
@@ -145,7 +167,8 @@ impl FrontEnd {
         hub.closed.send_replace(Some(run.clone()));
         timeout(CLIENT_PATIENCE, server).await.ok();
         written?;
-        let archive = if run.archive_error.is_some() { run.archive.into() } else { archive.into() };
+        let archive =
+            if run.archive_error.is_some() { run.archive.into() } else { archive.path().into() };
         Ok(Saved { archive, diverted: run.archive_error })
     }
 }
@@ -180,19 +203,6 @@ fn claim(wanted: &Name) -> Result<(String, UnixListener, Socket)> {
             }
         }
     }
-}
-
-fn create_archive(plan: &Plan) -> Result<PathBuf> {
-    let (Name::Chosen(name) | Name::After(name)) = &plan.name;
-    let Some(output) = &plan.output else {
-        let made = paradyn_archive::create_numbered(Path::new(""), name);
-        return Ok(made
-            .map_err(|error| anyhow::anyhow!("{error}. Choose a place with -o FILE"))?
-            .1);
-    };
-    let existing = if plan.force { Existing::Replace } else { Existing::Keep };
-    paradyn_archive::create_file(output.as_ref(), existing)?;
-    Ok(output.into())
 }
 
 fn manager(plan: &Plan, name: &str, archive: &Path) -> Result<DataManager> {

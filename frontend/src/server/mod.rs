@@ -5,6 +5,8 @@ mod client_service;
 mod daemon_service;
 mod front_end;
 mod hub;
+mod new_archive;
+mod signals;
 mod subscriber;
 
 use std::sync::Mutex;
@@ -15,7 +17,7 @@ use tokio::net::UnixStream;
 use tonic::transport::Server;
 
 use client_service::Served;
-pub use front_end::{FrontEnd, Saved};
+pub use front_end::{Ending, FrontEnd, Saved};
 
 /// Answers the client at the other end of `stream` from `archive`, in the background.
 pub fn serve_archive(archive: Archive, stream: UnixStream) {

@@ -152,6 +152,7 @@ pub fn report(report: &Report) -> Value {
         "functions": Value::from_iter(report.functions.iter().map(function)),
         "unavailable": Value::from_iter(report.unavailable.iter().map(unavailable)),
         "lost": Value::from_iter(report.lost().map(daemon)),
+        "notes": Value::from_iter(report.notes.iter().map(String::as_str).chain(report.troubles())),
         "findings": [],
     });
     merged(run(&report.run), fields)

@@ -10,7 +10,7 @@ pub const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '�
 const HEIGHT: usize = 10;
 /// Marks on the time axis, and above a bar, with their meanings.
 const MISSING: (char, &str) = ('·', "not measured");
-const PARTIAL: (char, &str) = ('?', "some nodes missing");
+const PARTIAL: (char, &str) = ('?', "incomplete");
 const OPEN: (char, &str) = ('~', "still open");
 const PEAK: (char, &str) = ('░', "peak");
 

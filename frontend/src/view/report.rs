@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use paradyn_model::answer::Answer;
+use paradyn_model::batch::SourceState;
 use paradyn_model::status::{DaemonState, DaemonStatus, Run};
 use paradyn_model::{Nanos, Pair, Path, Phase, PhaseId, Unit};
 
@@ -10,7 +11,7 @@ use super::table::Table;
 use super::{lines, peak, seconds};
 
 /// A pair that missed more of the run than this says how much it saw.
-const NEGLIGIBLE: Nanos = Nanos::from_millis(250);
+pub const NEGLIGIBLE: Nanos = Nanos::from_millis(250);
 
 /// What a report says about one phase, or the whole run.
 pub struct Report {
@@ -23,6 +24,8 @@ pub struct Report {
     pub totals: Vec<Answer>,
     /// The hottest first.
     pub functions: Vec<Function>,
+    /// What a reader should know about the functions' figures.
+    pub notes: Vec<String>,
     /// What was asked for and could not be had, and why.
     pub unavailable: Vec<(Pair, String)>,
 }
@@ -54,6 +57,13 @@ impl Report {
         self.daemons.iter().filter(|daemon| daemon.state == DaemonState::Lost)
     }
 
+    /// What degraded any source, each said once.
+    pub fn troubles(&self) -> BTreeSet<&str> {
+        let sources = self.daemons.iter().flat_map(|daemon| &daemon.sources);
+        let worked = sources.filter(|source| source.state != SourceState::Unavailable);
+        worked.map(|source| source.detail.as_str()).filter(|detail| !detail.is_empty()).collect()
+    }
+
     pub fn render(&self) -> String {
         let sections = [self.heading(), self.totals(), self.functions(), self.gaps()];
         Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n")
@@ -83,6 +93,12 @@ impl Report {
             let until = seconds(*elapsed);
             heading
                 .push(format!("Incomplete: this was saved at {until}, before the run had ended."));
+        }
+        if *complete && exit_status.is_none() && !self.run.command.is_empty() {
+            let until = seconds(*elapsed);
+            heading.push(format!(
+                "The measuring ended at {until}, before the command's end was seen."
+            ));
         }
         lines(heading)
     }
@@ -131,16 +147,22 @@ impl Report {
             let inclusive = function.inclusive.map(time).unwrap_or_default();
             table.row(&[&share, &time(function.cpu), &inclusive, &name]);
         }
-        table.render()
+        table.render() + &lines(self.notes.iter().cloned())
     }
 
     /// What was not measured, with one line for each reason.
     fn gaps(&self) -> String {
         let reasons = BTreeSet::from_iter(self.unavailable.iter().map(|(_, reason)| reason));
         lines(reasons.into_iter().map(|reason| {
-            let alike = self.unavailable.iter().filter(|(_, other)| other == reason);
+            let alike =
+                Vec::from_iter(self.unavailable.iter().filter(|(_, other)| other == reason));
+            // A pair stands for its breakdowns.
+            let stands_alone = |pair: &Pair| {
+                pair.by.is_none() || alike.iter().all(|(other, _)| *other != pair.clone().by(None))
+            };
+            let alike = alike.iter().filter(|(pair, _)| stands_alone(pair));
             let pairs = Vec::from_iter(alike.map(|(pair, _)| pair.to_string())).join(", ");
             format!("Not measured: {pairs}: {reason}")
-        }))
+        })) + &lines(self.troubles().into_iter().map(|trouble| format!("Note: {trouble}")))
     }
 }
