@@ -14,6 +14,8 @@ use crate::source::Value;
 /// A collection's waiting readings are halved when they are more than this, or hold more rows.
 const MOST_READINGS: usize = 256;
 const MOST_ROWS: usize = 200_000;
+/// Nodes of task graphs that would wait beyond this many are dropped, and counted.
+const MOST_NODES: usize = 1 << 20;
 /// Phase requests past this many are dropped. No front end takes as many phases.
 const MOST_PHASES: usize = 100_000;
 /// A batch is closed once it has about this many bytes.
@@ -48,10 +50,16 @@ pub(crate) struct Outbox {
     pub is_closing: bool,
     phases: Vec<PhaseRequest>,
     readings: BTreeMap<CollectionId, VecDeque<Entry>>,
+    /// The nodes that were dropped here, by collection and process.
+    shed: BTreeMap<(CollectionId, String), u64>,
     sequence: u64,
 }
 
 impl Entry {
+    fn nodes(&self) -> usize {
+        self.value.records.iter().map(|records| records.nodes.len()).sum()
+    }
+
     fn items(&self) -> usize {
         self.value.rows.len() + self.value.tallies.len()
     }
@@ -64,12 +72,26 @@ impl Outbox {
         }
     }
 
-    pub fn push(&mut self, id: CollectionId, kind: Kind, entry: Entry) {
+    pub fn push(&mut self, id: CollectionId, kind: Kind, mut entry: Entry) {
+        self.shed_nodes(id, &mut entry.value);
         let waiting = self.readings.entry(id).or_default();
         waiting.push_back(entry);
         let rows: usize = waiting.iter().map(Entry::items).sum();
         if waiting.len() > MOST_READINGS || rows > MOST_ROWS {
             halve(waiting, kind);
+        }
+    }
+
+    fn shed_nodes(&mut self, id: CollectionId, value: &mut Value) {
+        let waiting = self.readings.get(&id).filter(|_| !value.records.is_empty());
+        if waiting.into_iter().flatten().map(Entry::nodes).sum::<usize>() > MOST_NODES {
+            for records in value.records.drain(..) {
+                *self.shed.entry((id, records.process)).or_default() += records.nodes.len() as u64;
+            }
+        }
+        for summary in &mut value.summaries {
+            let shed = self.shed.get(&(id, summary.process.clone())).unwrap_or(&0);
+            summary.dropped_nodes = summary.dropped_nodes.saturating_add(*shed);
         }
     }
 
@@ -97,7 +119,7 @@ impl Outbox {
             self.readings.retain(|&id, waiting| {
                 let is_next = |entry: &mut Entry| entry.span.end == time && bytes < BATCH_BYTES;
                 if let Some(entry) = waiting.pop_front_if(is_next) {
-                    bytes += ITEM_BYTES * (1 + entry.items());
+                    bytes += ITEM_BYTES * (1 + entry.items() + entry.nodes());
                     add(&mut readings, &mut batch.task_graphs, id, entry);
                 }
                 !waiting.is_empty()

@@ -11,6 +11,8 @@ use crate::Nanos;
 pub struct Summary {
     /// The process, as a `/Machine` path.
     pub process: String,
+    /// Its spell of measuring. Collections that overlap share one, and so their figures.
+    pub generation: u64,
     /// How many outermost regions have begun.
     pub regions: u64,
     /// How many explicit tasks have been created.

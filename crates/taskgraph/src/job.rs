@@ -34,8 +34,17 @@ pub struct Job {
     pub dropped_nodes: u64,
 }
 
-/// Combines summaries. Several of one process are spells of measuring it, one after another.
+/// Combines summaries. The generations of one process follow one another; of several summaries of
+/// one generation, the one that has come furthest counts.
 pub fn combine(summaries: &[Summary]) -> Job {
+    let mut furthest = BTreeMap::new();
+    for summary in summaries {
+        let kept = furthest.entry((&summary.process, summary.generation)).or_insert(summary);
+        if summary.work >= kept.work {
+            *kept = summary;
+        }
+    }
+    let summaries: &[Summary] = &Vec::from_iter(furthest.into_values().cloned());
     let total = |of: fn(&Summary) -> u64| sum(summaries.iter().map(of));
     let mut spans = BTreeMap::new();
     for summary in summaries.iter().filter(|summary| summary.regions != 0) {

@@ -54,6 +54,7 @@ impl Taken {
 pub struct Reader<'m> {
     shared: &'m Shared,
     room: &'m dyn Room,
+    generation: u64,
     tallies: Vec<&'m Tally>,
 }
 
@@ -61,7 +62,7 @@ impl<'m> Reader<'m> {
     /// A reader of the graph in piece `number`, if the process has begun that of `generation`.
     pub fn new(room: &'m dyn Room, number: u32, generation: u64) -> Option<Self> {
         let shared = Shared::view(room, number).filter(|shared| shared.holds(generation))?;
-        Some(Self { shared, room, tallies: shared.tallies_in_use(room).collect() })
+        Some(Self { shared, room, generation, tallies: shared.tallies_in_use(room).collect() })
     }
 
     /// The graph so far. With the time `now`, in ticks, work that is going on counts as far as it
@@ -92,6 +93,7 @@ impl<'m> Reader<'m> {
             |of: fn(&ConstructTotals) -> Nanos| Nanos(sum(constructs.iter().map(|c| of(c).0)));
         Summary {
             process: process.name(),
+            generation: self.generation,
             regions: self.shared.totals.regions.get(),
             tasks: self.over_threads(|tally| &tally.tasks),
             work: total(|construct| construct.work),

@@ -11,6 +11,8 @@ use crate::word::{Atomics, Word, view};
 
 /// How many threads can take part.
 pub const THREADS: usize = 4096;
+/// How many nodes a process's ring holds, at most. A smaller limit on nodes gets a smaller ring.
+pub const MOST_RING_NODES: u64 = 1 << 17;
 /// How many constructs have totals of their own, "other" included.
 pub(crate) const CONSTRUCTS: usize = 2048;
 /// How many places a construct tries in the table before it counts as "other".

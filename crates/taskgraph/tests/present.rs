@@ -64,11 +64,9 @@ fn rendered(dot: &str) -> String {
 
 #[test]
 fn processes_run_side_by_side_and_spells_of_one_process_in_series() {
-    let job = job::combine(&[
-        summary("a", "x", 10, 4),
-        summary("b", "y", 50, 6),
-        summary("a", "z", 10, 3),
-    ]);
+    let (outdated, later) =
+        (summary("a", "x", 5, 2), Summary { generation: 1, ..summary("a", "z", 10, 3) });
+    let job = job::combine(&[summary("a", "x", 10, 4), summary("b", "y", 50, 6), outdated, later]);
     assert_eq!((job.processes, job.tasks, job.parallelism()), (2, 6, Some(10.0)));
     assert_eq!(job.critical_process.as_deref(), Some("a"));
     let shares: Vec<_> =

@@ -106,3 +106,22 @@ fn much_news_is_split_with_resources_first_and_the_end_last() {
     assert_eq!((with_readings.readings.len(), with_readings.refused.len()), (1, 0));
     assert_eq!((last.refused.len(), last.last), (1, true));
 }
+
+#[test]
+fn a_long_wait_drops_the_nodes_of_a_trace_and_counts_them() {
+    use paradyn_model::task_graph::{self, Node};
+    let (start, time, kind) = (Nanos::ZERO, Nanos::ZERO, task_graph::Kind::Task);
+    let node = Node { id: 1, part_of: 1, kind, construct: 0, thread: 0, start, time, bounds: None };
+    let mut outbox = Outbox::default();
+    for n in 1..=10 {
+        let records =
+            vec![Records { nodes: vec![node.clone(); MOST_NODES / 4], ..Records::default() }];
+        let value = Value { summaries: vec![Summary::default()], records, ..Value::default() };
+        outbox.push(ID, Kind::Counter, Entry { value, ..entry(n, 0.0, Vec::new()) });
+    }
+    let batches = drain(&mut outbox, &mut Registry::default());
+    let news: Vec<_> = batches.into_iter().flat_map(|batch| batch.task_graphs).collect();
+    let sent: usize = news.iter().flat_map(|news| &news.records).map(|it| it.nodes.len()).sum();
+    let dropped = news.last().unwrap().summaries[0].dropped_nodes as usize;
+    assert_eq!((sent, dropped), (5 * MOST_NODES / 4, 5 * MOST_NODES / 4));
+}

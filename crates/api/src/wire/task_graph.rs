@@ -29,6 +29,7 @@ impl From<Summary> for pb::TaskGraphSummary {
             constructs: each(summary.constructs),
             caveats: summary.caveats.iter().map(|caveat| <&str>::from(caveat).to_owned()).collect(),
             dropped_nodes: summary.dropped_nodes,
+            generation: summary.generation,
         }
     }
 }
@@ -54,6 +55,7 @@ impl TryFrom<pb::TaskGraphSummary> for Summary {
             constructs: try_each(summary.constructs)?,
             caveats: summary.caveats.iter().map(caveat).collect::<Result<_, _>>()?,
             dropped_nodes: summary.dropped_nodes,
+            generation: summary.generation,
         })
     }
 }

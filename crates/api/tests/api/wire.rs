@@ -66,6 +66,7 @@ fn task_graph_news(id: CollectionId) -> TaskGraphNews {
         }],
         caveats: [Caveat::RegionOpen].into(),
         dropped_nodes: 10,
+        generation: 11,
     };
     let (kind, bounds) = (Kind::LoopEnd, Some((-1, 0)));
     let records = Records {

@@ -1,14 +1,12 @@
 //! The records from which the graph itself is rebuilt. A node numbered zero is not recorded.
 
-use core::ops::RangeInclusive;
-
 use super::Tracker;
 use super::task::Task;
 use crate::record::{EDGE_KIND_BITS, RawNode};
-use crate::shared::{ConstructId, EdgeKind, Kind};
+use crate::shared::{ConstructId, EdgeKind, Kind, MOST_RING_NODES};
 use crate::word::Word;
 
-const RING_NODES: RangeInclusive<u64> = 1 << 13..=1 << 17;
+const FEWEST_RING_NODES: u64 = 1 << 13;
 const EDGES_A_NODE: u32 = 3;
 
 /// The node that a task is in.
@@ -24,7 +22,7 @@ pub(super) struct OpenNode {
 impl Tracker<'_, '_> {
     /// Gives the rings room for the whole limit, if that is small enough, so that none can be lost.
     fn prepare_log(&self) {
-        let nodes = self.node_limit.clamp(*RING_NODES.start(), *RING_NODES.end()) as u32;
+        let nodes = self.node_limit.clamp(FEWEST_RING_NODES, MOST_RING_NODES) as u32;
         self.shared.nodes.prepare(self.room, nodes);
         self.shared.edges.prepare(self.room, EDGES_A_NODE * nodes);
     }
