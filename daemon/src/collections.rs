@@ -106,6 +106,7 @@ impl Collections {
             Ok(mut value) => {
                 let nodes = value.records.iter_mut().flat_map(|records| &mut records.nodes);
                 nodes.for_each(|node| node.start = offset.to_front_end(node.start));
+                outbox.refused.extend(value.caveat.take().map(|reason| Refusal { id, reason }));
                 // One that has just ended had its share in this interval.
                 let processes = cx.job.processes().count().max(cx.job.is_over().into()) as u32;
                 let entry = Entry { span, processes, value, is_breakdown: collection.is_breakdown };

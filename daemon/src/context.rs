@@ -3,6 +3,7 @@
 use paradyn_model::{Focus, Nanos, ResourceId, Tunables};
 
 use crate::accounts::{Accounts, Counter, Meter, MeterId, Split};
+use crate::agents::Agents;
 use crate::clock;
 use crate::job::{self, Job};
 use crate::machine::{Machine, Sighting};
@@ -22,6 +23,8 @@ pub struct Context {
     pub registry: Registry,
     /// The open meters, as of the last look.
     pub accounts: Accounts,
+    /// The agents in the job's processes, as of the last round of `catch_up`.
+    pub agents: Agents,
     /// The front end's tunables.
     pub tunables: Tunables,
     machine: Machine,
@@ -36,6 +39,7 @@ impl Context {
         let machine = Machine::new(host, &mut registry);
         let (accounts, tunables) = Default::default();
         Self {
+            agents: Agents::new(job.agent_folder()),
             job,
             registry,
             accounts,

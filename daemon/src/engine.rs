@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use paradyn_model::Nanos;
-use paradyn_model::batch::{Collect, CollectionId, Order, SourceStatus};
+use paradyn_model::batch::{Collect, CollectionId, Order, PhaseRequest, SourceStatus};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::clock::{self, Offset};
@@ -47,6 +47,7 @@ struct Session {
 struct Woken {
     link: bool,
     job: bool,
+    agents: bool,
     /// For each active source.
     sources: Vec<bool>,
 }
@@ -59,7 +60,8 @@ impl Engine {
 
     /// Measures until the job ends or the daemon is told to leave.
     pub fn run(mut self) -> anyhow::Result<()> {
-        let outcome = self.measure().and_then(|()| self.leave());
+        // The program can shorten any file that is mapped here.
+        let outcome = paradyn_symbols::guarded(|| self.measure().and_then(|()| self.leave()));
         outcome.inspect_err(|error| self.cx.job.report_failure(&error.to_string()))
     }
 
@@ -67,6 +69,9 @@ impl Engine {
         self.look();
         while !self.is_leaving && !self.cx.job.is_over() {
             let woken = self.sleep();
+            if woken.agents {
+                self.cx.agents.discover();
+            }
             for (source, _) in self.collections.active().zip(woken.sources).filter(|(_, w)| *w) {
                 source.wake(&mut self.cx);
             }
@@ -96,18 +101,19 @@ impl Engine {
         let job: Vec<_> = self.cx.job.descriptors().collect();
         let of_sources = wakeups.iter().flat_map(|wakeups| &wakeups.descriptors);
         let link = self.link.descriptor();
-        let all = [&link].into_iter().chain(&job).chain(of_sources);
+        let agents = self.cx.agents.descriptor();
+        let all = [&link].into_iter().chain(&job).chain(&agents).chain(of_sources);
         let mut polled: Vec<_> = all.map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
         poll_until(&mut polled, until);
 
         let now = clock::now();
         let mut ready = polled.iter().map(|polled| !polled.revents().is_empty());
         let mut any_of = |count| ready.by_ref().take(count).filter(|&ready| ready).count() > 0;
-        let (link, job) = (any_of(1), any_of(job.len()));
+        let (link, job, agents) = (any_of(1), any_of(job.len()), any_of(agents.iter().len()));
         let sources = wakeups.iter().map(|wakeups| {
             any_of(wakeups.descriptors.len()) || wakeups.deadline.is_some_and(|at| at <= now)
         });
-        Woken { link, job, sources: sources.collect() }
+        Woken { link, job, agents, sources: sources.collect() }
     }
 
     fn obey(&mut self) -> anyhow::Result<()> {
@@ -189,6 +195,8 @@ impl Engine {
                 begun.push((order.id, self.cx.looked()));
             }
         }
+        // The sources may have asked for the agents, and a brief command can end before any look.
+        self.cx.look_at_agents();
         // The time that the sources took to start is no part of the program's life.
         if self.cx.job.is_held() {
             self.cx.look();
@@ -201,7 +209,13 @@ impl Engine {
 
     fn look(&mut self) {
         self.cx.look();
+        self.catch_up();
+    }
+
+    fn catch_up(&mut self) {
+        let ended = self.cx.look_at_agents();
         self.collections.active().for_each(|source| source.catch_up(&mut self.cx));
+        self.cx.agents.bury(&ended);
     }
 
     fn read(&mut self, ids: Vec<CollectionId>, turn: Turn) {
@@ -210,8 +224,9 @@ impl Engine {
         }
         // The look that found the job over was at its last instant.
         if !self.cx.job.is_over() {
-            self.look();
+            self.cx.look();
         }
+        self.catch_up();
         let Some(Session { offset, outbox, .. }) = &mut self.session else { return };
         for id in ids {
             self.collections.read(id, offset, turn, &mut self.cx, outbox);
@@ -221,6 +236,7 @@ impl Engine {
     /// Does what is due.
     fn keep_time(&mut self) {
         let Some(session) = &self.session else {
+            self.cx.agents.take_phases();
             if clock::now() >= self.cx.looked() + LOOK_PERIOD {
                 self.look();
             }
@@ -229,13 +245,15 @@ impl Engine {
         let now = session.offset.to_front_end(clock::now());
         let looked = session.offset.to_front_end(self.cx.looked());
         let (is_tick, is_urgent) = (now >= session.send_at, session.is_urgent);
-        let due = self.collections.due_by(now);
+        // A reading at the start of a phase keeps apart what came before and what comes after.
+        let is_new_phase = self.cx.agents.has_phases();
+        let due = self.collections.due_by(if is_new_phase { Nanos::MAX } else { now });
         if !due.is_empty() {
             self.read(due, Turn::Routine);
         } else if is_tick && now >= next_multiple(looked, LOOK_PERIOD) {
             self.look();
         }
-        if is_tick || is_urgent {
+        if is_tick || is_urgent || is_new_phase {
             self.send(now);
         }
     }
@@ -244,6 +262,10 @@ impl Engine {
     fn send(&mut self, now: Nanos) -> bool {
         let Some(session) = &mut self.session else { return true };
         session.send_at = next_multiple(now, self.collections.tick());
+        for request in self.cx.agents.take_phases() {
+            let time = session.offset.to_front_end(request.time);
+            session.outbox.request_phase(PhaseRequest { time, ..request });
+        }
         let statuses = self.collections.statuses();
         if statuses != session.reported {
             session.outbox.sources.clone_from(&statuses);

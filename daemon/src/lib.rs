@@ -4,6 +4,8 @@
 //! [`link`], talks to the front end. Everything that can be measured is a [`source::Source`].
 
 pub mod accounts;
+pub mod agents;
+mod binaries;
 pub mod clock;
 mod collections;
 pub mod context;

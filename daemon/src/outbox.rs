@@ -138,7 +138,7 @@ impl Outbox {
 }
 
 fn add(readings: &mut Readings, graphs: &mut Vec<TaskGraphNews>, id: CollectionId, entry: Entry) {
-    let Value { whole, rows, tallies, summaries, records } = entry.value;
+    let Value { whole, rows, tallies, summaries, records, .. } = entry.value;
     readings.processes = entry.processes;
     readings.ids.push(id);
     readings.values.push(whole);
@@ -181,6 +181,7 @@ fn join(first: Entry, second: Entry, kind: Kind) -> Entry {
         tallies: newest(first.value.tallies, second.value.tallies, |t: &Tally| (t.row, t.mark)),
         summaries: newest(first.value.summaries, second.value.summaries, |s| s.process.clone()),
         records: first.value.records.into_iter().chain(second.value.records).collect(),
+        caveat: None,
     };
     Entry { span, value, ..second }
 }

@@ -9,6 +9,8 @@ use paradyn_model::{Focus, ResourceId, Resources, Segment, Tree};
 pub const OTHER: &str = "[other]";
 /// Stands for tasks, or the ends of tasks, that no reading saw.
 pub const EXITED: &str = "[exited]";
+/// Stands for whatever could not be placed.
+pub const UNKNOWN: &str = "[unknown]";
 /// The most resources in one tree. Past that, each parent gets at most one more child.
 const TREE_LIMIT: usize = 100_000;
 
@@ -65,6 +67,14 @@ impl Registry {
     /// Whether `id` lies within what `focus` takes of its tree.
     pub fn is_in_focus(&self, id: ResourceId, focus: &Focus) -> bool {
         focus.path(self.resources[id].tree).is_none_or(|path| self.resources.is_within(id, path))
+    }
+
+    /// `ids` and their ancestors below the roots, each once.
+    pub fn lineages(&self, ids: impl IntoIterator<Item = ResourceId>) -> Vec<ResourceId> {
+        let mut all: Vec<_> = ids.into_iter().flat_map(|id| self.resources.lineage(id)).collect();
+        all.sort_unstable();
+        all.dedup();
+        all
     }
 
     /// How many resources `tree` has below its root.

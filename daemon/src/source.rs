@@ -90,6 +90,8 @@ pub struct Value {
     /// New nodes and edges, with times on [`crate::clock::now`]. None is ever dropped on the way,
     /// so the source must limit their number.
     pub records: Vec<Records>,
+    /// In a last reading: what the figures leave out, and the fix.
+    pub caveat: Option<String>,
 }
 
 impl From<f64> for Value {

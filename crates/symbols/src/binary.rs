@@ -120,9 +120,9 @@ impl Address {
         self.binary.read(self.offset, |parsed, last| plt::called_before(&parsed.elf, last + 1))
     }
 
-    /// What `objdump` and `addr2line` call this address, if its file can be read.
-    pub fn linked(&self) -> Option<u64> {
-        self.binary.read(self.offset, |_, address| Some(address))
+    /// What `objdump` and `addr2line` call this address; if its file cannot be read, the offset.
+    pub fn linked(&self) -> u64 {
+        self.binary.read(self.offset, |_, address| Some(address)).unwrap_or(self.offset)
     }
 
     /// How to get from here to the caller.

@@ -33,4 +33,5 @@ pub use binary::{Address, Binary};
 pub use frame::{Frame, SourceLine};
 pub use mapping::Mapping;
 pub use space::AddressSpace;
+pub use truncation::guarded;
 pub use unwind::{Memory, Registers, Stack, StackCopy, unwind};

@@ -21,8 +21,8 @@ struct Installed {
 
 static INSTALLED: OnceLock<Installed> = OnceLock::new();
 
-/// Runs `read`, which may touch mapped files.
-pub(crate) fn guarded<T>(read: impl FnOnce() -> T) -> T {
+/// Runs `read`, which may touch mapped files that another process can shorten.
+pub fn guarded<T>(read: impl FnOnce() -> T) -> T {
     INSTALLED.get_or_init(install);
     let outer = GUARDED.replace(true);
     let result = read();
@@ -46,13 +46,14 @@ fn install() -> Installed {
 /// Runs in signal context. On return the faulting instruction is tried again.
 extern "C" fn on_bus_error(_signal: c_int, info: *mut libc::siginfo_t, _context: *mut c_void) {
     let Some(Installed { previous, page_size }) = INSTALLED.get() else { return };
-    // SAFETY: the kernel passes a valid `info`. Guarded code maps files only to read them, so the
-    // page replaced belongs to such a mapping. Both calls are plain system calls.
+    // SAFETY: the kernel passes a valid `info`. Only a mapping of a file raises this error, and its
+    // bytes could have changed in any case. Both calls are plain system calls.
     unsafe {
         if GUARDED.get() && (*info).si_code == libc::BUS_ADRERR {
             let page = (*info).si_addr().map_addr(|address| address & !(page_size - 1));
             let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-            if libc::mmap(page, *page_size, libc::PROT_READ, flags, -1, 0) != libc::MAP_FAILED {
+            let access = libc::PROT_READ | libc::PROT_WRITE;
+            if libc::mmap(page, *page_size, access, flags, -1, 0) != libc::MAP_FAILED {
                 return;
             }
         }

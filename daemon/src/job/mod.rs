@@ -105,6 +105,19 @@ impl Job {
         self.stage().is_some_and(|stage| stage < Stage::Running)
     }
 
+    /// Where its agents keep their segments, or why it has none and the fix.
+    pub(crate) fn agent_folder(&self) -> Result<std::path::PathBuf, String> {
+        let attached = "the agent is not in a process that was started without it. Start the \
+                        program with `paradyn-fe run` or `paradynd exec`";
+        let folder = std::env::var_os(paradyn_shm::FOLDER_VARIABLE);
+        folder.filter(|_| self.supervision.is_some()).map(Into::into).ok_or(attached.to_owned())
+    }
+
+    /// Whether the command that the supervisor starts is linked statically.
+    pub(crate) fn is_static(&self) -> bool {
+        false
+    }
+
     /// Whether it has ended. Under a supervisor it ends with the command, whatever lives on.
     pub fn is_over(&self) -> bool {
         match &self.supervision {

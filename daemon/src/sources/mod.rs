@@ -1,5 +1,6 @@
 //! The sources. A new one is a module here and a line in [`all`].
 
+mod agent;
 mod own;
 mod process;
 mod sampler;
@@ -16,6 +17,7 @@ pub fn all() -> Vec<Box<dyn Source>> {
         Box::new(process::ProcessAccounting::default()),
         Box::new(sampler::Sampler::default()),
         Box::new(waits::Waits::default()),
+        Box::new(agent::AgentAccounts::default()),
         Box::new(own::OwnCost::default()),
     ]
 }

@@ -1,17 +1,19 @@
 //! What the sampler keeps for one pair.
 
 use paradyn_model::{Pair, Tree};
+use paradyn_shm::Want;
 
 use super::remainder::Remainder;
-use super::{CPU_INCLUSIVE, SAMPLES, SAMPLES_LOST};
+use super::{CPU_INCLUSIVE, SAMPLES, SAMPLES_LOST, is_sampled};
 use crate::accounts::{Counter, MeterId, Split};
+use crate::agents::Sight;
 use crate::context::Context;
 use crate::source::{Refused, Turn, Value};
 use crate::sources::stacks::{Charge, Tally};
 
 pub enum Collection {
-    /// CPU time in some code, or split by code.
-    Sampled { tally: Tally, remainder: Option<Box<Remainder>> },
+    /// CPU time in some code or region, or split by either. A focus on regions has a `sight`.
+    Sampled { tally: Tally, remainder: Option<Box<Remainder>>, sight: Option<Box<Sight>> },
     /// `cpu_inclusive` of all code, which is just `cpu`.
     Exact(MeterId),
     /// A count of the sampler's own, and its value at the start. It causes no sampling.
@@ -30,13 +32,18 @@ impl Collection {
         if [SAMPLES, SAMPLES_LOST].contains(&pair.metric.as_str()) {
             return Ok(Self::Own { pair: pair.clone(), from: counts });
         }
-        if !pair.involves(Tree::Code) && !pair.involves(Tree::Calls) {
+        if !is_sampled(pair) {
             let split = if pair.by.is_some() { Split::ByMachine } else { Split::Whole };
             return Ok(Self::Exact(cx.open_meter(Counter::Cpu, &pair.focus, split)?));
         }
         let charge = if pair.metric == CPU_INCLUSIVE { Charge::Inclusive } else { Charge::Running };
+        if pair.involves(Tree::Region) {
+            cx.agents.check_present()?;
+        }
+        let sight =
+            pair.focus.path(Tree::Region).map(|_| Sight::new(Want::STATES, &pair.focus, cx));
         let remainder = Remainder::open(pair, cx)?.map(Box::new);
-        Ok(Self::Sampled { tally: Tally::new(pair, charge), remainder })
+        Ok(Self::Sampled { tally: Tally::new(pair, charge), remainder, sight: sight.map(Box::new) })
     }
 
     pub fn tally(&self) -> Option<&Tally> {
@@ -45,12 +52,17 @@ impl Collection {
 
     pub fn read(&mut self, turn: Turn, counts: Counts, cx: &mut Context) -> Value {
         match self {
-            Self::Sampled { tally, remainder } => {
+            Self::Sampled { tally, remainder, sight } => {
                 let exact = remainder.as_mut().map(|remainder| remainder.settle(tally, cx));
                 let value = tally.read(turn);
-                let exact =
-                    exact.filter(|cpu| cpu.is_nan() || tally.focus.path(Tree::Code).is_none());
-                Value { whole: exact.unwrap_or(value.whole), ..value }
+                let is_part =
+                    [Tree::Code, Tree::Region].map(|tree| tally.focus.path(tree).is_some());
+                let exact = exact.filter(|cpu| cpu.is_nan() || is_part == [false; 2]);
+                let value = Value { whole: exact.unwrap_or(value.whole), ..value };
+                match sight {
+                    Some(sight) => sight.judge(value, turn, cx),
+                    None => value,
+                }
             }
             Self::Exact(meter) => cx.accounts.read(meter, turn),
             Self::Own { pair, .. } if !cx.registry.is_in_focus(cx.host(), &pair.focus) => {

@@ -1,10 +1,13 @@
 //! Stack sampling through perf events. `docs/sampling.md` explains the method and its limits.
 
 mod collection;
+mod openers;
 mod perf;
 mod processes;
 mod remainder;
+mod scenes;
 mod session;
+mod states;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,14 +15,19 @@ use std::time::Duration;
 use paradyn_launch::Check;
 use paradyn_model::batch::CollectionId;
 use paradyn_model::{Pair, Tree, tunable};
+use paradyn_shm::Want;
 
 use self::collection::{Collection, Counts};
+use self::openers::Openers;
 use self::perf::{PerfError, Rings, Settings};
+use self::scenes::Setting;
 use self::session::Session;
+use crate::binaries;
 use crate::context::Context;
 use crate::source::{Refused, Source, Trouble, Turn, Value, Wakeups};
-use crate::sources::stacks::{self, Places, Tally};
+use crate::sources::stacks::{Places, Tally};
 
+const NAME: &str = "sampler";
 const CPU: &str = "cpu";
 const CPU_INCLUSIVE: &str = "cpu_inclusive";
 const SAMPLES: &str = "samples";
@@ -36,6 +44,7 @@ pub struct Sampler {
     /// Open while a collection needs samples.
     session: Option<Session>,
     places: Places,
+    openers: Openers,
     counts: Counts,
     /// The counts when the session opened, and how many of its stacks were truncated.
     opened_at: Counts,
@@ -56,14 +65,19 @@ impl Sampler {
         self.gather(cx);
         // The old rings go first, since the new ones may need their locked memory. What has been
         // parsed of the binaries stays.
-        let _binaries = stacks::binaries();
+        let _binaries = binaries::shared();
         self.session = None;
         (self.opened_at, self.truncated) = (self.counts, 0);
+        // Without agents, samples are placed in code all the same.
+        cx.agents.want(NAME, if wanted.is_some() { Want::STATES } else { Want::NOTHING }).ok();
         let Some(wanted) = wanted else {
-            self.places = Places::default();
+            (self.places, self.openers) = Default::default();
             return Ok(());
         };
         let opened = Session::open(wanted, cx).map_err(|error| Refused(error.to_string()));
+        if opened.is_err() {
+            cx.agents.want(NAME, Want::NOTHING).ok();
+        }
         self.refusal = opened.as_ref().err().cloned();
         self.session = Some(opened?);
         Ok(())
@@ -72,26 +86,39 @@ impl Sampler {
     /// Names what has been sampled, and adds it to the collections.
     fn gather(&mut self, cx: &mut Context) {
         let Some(session) = &mut self.session else { return };
-        let mut harvest = session.harvest();
+        let mut harvest = session.harvest(&mut cx.agents);
         session.mend(cx, harvest.lost > 0);
         self.counts.samples += harvest.samples;
         self.counts.lost += harvest.lost;
         self.truncated += harvest.truncated;
-        for (task, stacks) in harvest.weights.take() {
+        let Settings { period, stack_bytes } = session.settings;
+        let plain = harvest.weights.take().into_iter().flat_map(|(task, stacks)| {
+            stacks.into_iter().map(move |(stack, seconds)| (task, stack, Setting::Outside, seconds))
+        });
+        let staged = scenes::stage(harvest.sightings, stack_bytes as usize, &mut self.openers, cx);
+        let staged =
+            staged.into_iter().map(|(t, s, setting)| (t, s, setting, period.as_secs_f64()));
+        let needs_regions =
+            self.collections.values().filter_map(Collection::tally).any(Tally::needs_regions);
+        for (task, stack, setting, seconds) in plain.chain(staged) {
             let name = harvest.names.get(&task.pid).map(|name| &**name);
             let thread = cx.thread_resource(task.pid, task.tid, name);
-            for (stack, seconds) in stacks {
-                let mut placed = self.places.place(&stack, &mut cx.registry);
-                for collection in self.collections.values_mut() {
-                    let Collection::Sampled { tally, remainder } = collection else { continue };
-                    tally.add(thread, &mut placed, seconds, &mut cx.registry);
-                    if let Some(remainder) = remainder {
-                        remainder.note(tally, thread, seconds, cx);
-                    }
+            let regions = if needs_regions { setting.regions(thread, cx) } else { Vec::new() };
+            let mut placed = self.places.place(&stack, setting.activity(), &mut cx.registry);
+            for collection in self.collections.values_mut() {
+                let Collection::Sampled { tally, remainder, .. } = collection else { continue };
+                tally.add(thread, &mut placed, &regions, seconds, &mut cx.registry);
+                if let Some(remainder) = remainder {
+                    remainder.note(tally, thread, seconds, cx);
                 }
             }
         }
     }
+}
+
+/// Whether it takes samples to tell what part of `cpu` a pair has.
+fn is_sampled(pair: &Pair) -> bool {
+    [Tree::Code, Tree::Calls, Tree::Region].into_iter().any(|tree| pair.involves(tree))
 }
 
 fn settings(needs_callers: bool, cx: &Context) -> Settings {
@@ -103,7 +130,7 @@ fn settings(needs_callers: bool, cx: &Context) -> Settings {
 
 impl Source for Sampler {
     fn name(&self) -> &'static str {
-        "sampler"
+        NAME
     }
 
     fn metrics(&self) -> Vec<&'static str> {
@@ -111,7 +138,7 @@ impl Source for Sampler {
     }
 
     fn takes(&self, pair: &Pair) -> bool {
-        pair.metric != CPU || pair.involves(Tree::Code) || pair.involves(Tree::Calls)
+        pair.metric != CPU || is_sampled(pair)
     }
 
     fn start(&mut self, id: CollectionId, pair: &Pair, cx: &mut Context) -> Result<(), Refused> {
@@ -152,12 +179,12 @@ impl Source for Sampler {
     fn wakeups(&self) -> Wakeups<'_> {
         Wakeups {
             descriptors: self.session.iter().flat_map(Session::alarms).collect(),
-            deadline: None,
+            deadline: self.session.as_ref().and_then(Session::deadline),
         }
     }
 
-    fn wake(&mut self, _: &mut Context) {
-        self.session.iter_mut().for_each(Session::drain);
+    fn wake(&mut self, cx: &mut Context) {
+        self.session.iter_mut().for_each(|session| session.drain(&mut cx.agents));
     }
 
     fn tune(&mut self, cx: &mut Context) {
@@ -185,7 +212,7 @@ impl Source for Sampler {
     }
 
     fn probe(&self) -> Vec<Check> {
-        const NAME: &str = "stack sampling";
+        const CHECK: &str = "stack sampling";
         let settings = Settings {
             period: Duration::from_secs_f64(1.0 / tunable::SAMPLE_RATE.default),
             stack_bytes: tunable::STACK_BYTES.default as u32,
@@ -197,9 +224,9 @@ impl Source for Sampler {
         };
         vec![match attempt() {
             Ok(size) => {
-                Check::passed(NAME, format!("perf events work, with {size} KiB for each CPU"))
+                Check::passed(CHECK, format!("perf events work, with {size} KiB for each CPU"))
             }
-            Err(error) => Check::failed(NAME, error.cause(), error.fix()),
+            Err(error) => Check::failed(CHECK, error.cause(), error.fix()),
         }]
     }
 }

@@ -7,13 +7,17 @@ use paradyn_symbols::{AddressSpace, Binaries, Stack, unwind};
 use rustc_hash::FxHashMap;
 
 use super::perf::{Record, Sample};
+use super::scenes::Sighting;
+use super::states::States;
 use crate::sources::stacks::{Task, Weights};
 
 /// What the records have told since it was last taken.
 #[derive(Default)]
 pub struct Harvest {
-    /// Seconds of user time.
+    /// Seconds of user time, in processes that have no segment.
     pub weights: Weights,
+    /// The samples of the others, oldest first.
+    pub sightings: Vec<Sighting>,
     /// The kernel's names for the sampled processes, where a record has told them.
     pub names: FxHashMap<u32, Rc<str>>,
     pub samples: u64,
@@ -27,6 +31,7 @@ pub struct Processes {
     processes: FxHashMap<u32, Process>,
     /// Reused from sample to sample.
     stack: Stack,
+    pub states: States,
     pub harvest: Harvest,
 }
 
@@ -49,8 +54,8 @@ struct Thread {
 
 impl Processes {
     pub fn new(binaries: Arc<Binaries>) -> Self {
-        let (processes, stack, harvest) = Default::default();
-        Self { binaries, processes, stack, harvest }
+        let (processes, stack, states, harvest) = Default::default();
+        Self { binaries, processes, stack, states, harvest }
     }
 
     /// Notes a thread on which events have just been opened.
@@ -136,7 +141,14 @@ impl Processes {
             }
         }
         self.harvest.samples += 1;
-        self.harvest.weights.add(sample.task, &self.stack, seconds);
+        let Sample { task, time, .. } = *sample;
+        match self.states.at(task, time) {
+            Some(whereabouts) => {
+                let stack = self.stack.clone();
+                self.harvest.sightings.push(Sighting { task, time, stack, whereabouts });
+            }
+            None => self.harvest.weights.add(task, &self.stack, seconds),
+        }
     }
 }
 

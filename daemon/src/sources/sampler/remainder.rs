@@ -25,8 +25,11 @@ impl Remainder {
     /// `None` if the focus leaves out both.
     pub fn open(pair: &Pair, cx: &mut Context) -> Result<Option<Self>, Refused> {
         let wanted = MARKERS.map(|name| {
-            let marker = stacks::marker(cx, Tree::Code, name);
-            cx.registry.is_in_focus(marker, &pair.focus)
+            [Tree::Code, Tree::Region].into_iter().all(|tree| {
+                let Some(path) = pair.focus.path(tree) else { return true };
+                let marker = stacks::marker(cx, tree, name);
+                cx.registry.is_within(marker, path)
+            })
         });
         if wanted == [false; 2] {
             return Ok(None);
@@ -61,7 +64,7 @@ impl Remainder {
         let gains = self.whole.settle(cpu.whole, cx.accounts.total(&self.system));
         for index in (0..MARKERS.len()).filter(|&index| self.wanted[index] && gains[index] > 0.0) {
             tally.whole += gains[index];
-            if let Some(tree @ (Tree::Code | Tree::Calls)) = tally.by {
+            if let Some(tree @ (Tree::Code | Tree::Calls | Tree::Region)) = tally.by {
                 tally.rows.add(stacks::marker(cx, tree, MARKERS[index]), gains[index]);
             }
         }

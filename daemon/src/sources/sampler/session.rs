@@ -2,10 +2,13 @@
 
 use std::os::fd::BorrowedFd;
 
+use paradyn_model::Nanos;
 use rustc_hash::FxHashSet;
 
 use super::perf::{self, Event, PerfError, Rings, Settings};
 use super::processes::{Harvest, Processes};
+use crate::agents::Agents;
+use crate::binaries;
 use crate::context::Context;
 use crate::job;
 use crate::sources::stacks::{self, Task};
@@ -32,7 +35,7 @@ impl Session {
             settings,
             events: Vec::new(),
             rings: Rings::open(&perf::online_cpus()?, settings)?,
-            processes: Processes::new(stacks::binaries()),
+            processes: Processes::new(binaries::shared()),
             unsampled: FxHashSet::default(),
             failure: None,
         };
@@ -81,15 +84,22 @@ impl Session {
         self.rings.alarms()
     }
 
+    /// When to drain the rings at the latest, before the agents forget where the samples were.
+    pub fn deadline(&self) -> Option<Nanos> {
+        self.processes.states.deadline()
+    }
+
     /// Empties the rings. Stacks are unwound now, and named later.
-    pub fn drain(&mut self) {
+    pub fn drain(&mut self, agents: &mut Agents) {
+        agents.discover();
+        self.processes.states.renew(agents);
         let seconds = self.settings.period.as_secs_f64();
         self.rings.drain(|ring, record| self.processes.apply(ring, record, seconds));
     }
 
     /// All that has been sampled since the last time.
-    pub fn harvest(&mut self) -> Harvest {
-        self.drain();
+    pub fn harvest(&mut self, agents: &mut Agents) -> Harvest {
+        self.drain(agents);
         std::mem::take(&mut self.processes.harvest)
     }
 

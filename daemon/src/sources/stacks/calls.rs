@@ -55,8 +55,10 @@ impl CallTree {
         if let Some(&known) = self.0.get(&(caller, function)) {
             return Some(known);
         }
-        let binary = registry[function].parent?;
-        let name = format!("{} ({})", registry[function].name, registry[binary].name);
+        let name = match registry.lineage(function).nth(1) {
+            Some(binary) => format!("{} ({})", registry[function].name, registry[binary].name),
+            None => registry[function].name.to_string(),
+        };
         let callee = match registry.size(Tree::Calls) {
             ..MAX_NODES => registry.intern(caller, &name),
             _ => registry.child(caller, &name)?,

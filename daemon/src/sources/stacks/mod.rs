@@ -5,20 +5,17 @@ mod places;
 mod runtime;
 mod tally;
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
-
 use paradyn_model::{ResourceId, Tree};
-use paradyn_symbols::{Binaries, Stack};
+use paradyn_symbols::Stack;
 use rustc_hash::FxHashMap;
 
-pub use self::places::Places;
+pub use self::places::{Activity, Places};
 pub use self::tally::{Charge, Tally};
 use crate::context::Context;
+pub use crate::registry::UNKNOWN;
 
 /// Time in the kernel, which samples cannot see.
 pub const KERNEL: &str = "[kernel]";
-/// Time whose place is not known.
-pub const UNKNOWN: &str = "[unknown]";
 /// The caller of a stack that could not be followed to its start.
 pub const TRUNCATED: &str = "[truncated]";
 
@@ -49,15 +46,6 @@ impl Weights {
         tasks.sort_unstable_by_key(|(task, _)| *task);
         tasks
     }
-}
-
-/// The binaries that all sources share. They are freed when the last lets go.
-pub fn binaries() -> Arc<Binaries> {
-    static SHARED: Mutex<Weak<Binaries>> = Mutex::new(Weak::new());
-    let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
-    let binaries = shared.upgrade().unwrap_or_default();
-    *shared = Arc::downgrade(&binaries);
-    binaries
 }
 
 /// The job's living threads and their resources, as of the last look.

@@ -8,10 +8,21 @@ use rustc_hash::FxHashMap;
 
 use super::calls::CallTree;
 use super::{TRUNCATED, UNKNOWN, runtime};
+use crate::binaries::Owner;
 use crate::registry::Registry;
 
 /// Past this many addresses the cache starts again, and so lets go of binaries that have ended.
 const KEPT_ADDRESSES: usize = 1 << 15;
+
+/// What a thread was doing, as far as its agent tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Working,
+    /// Spinning in one of the waits that `sync_wait` counts.
+    Waiting,
+    /// Spinning as an OpenMP worker between regions.
+    Idle,
+}
 
 /// One frame, inlined or not.
 #[derive(Clone, Copy)]
@@ -23,6 +34,7 @@ pub(super) struct Place {
     /// Inlined from a system header or a standard library.
     borrowed: bool,
     runtime: bool,
+    owner: Owner,
 }
 
 /// Turns stacks into resources, and adds each to the registry when it is first seen.
@@ -43,7 +55,12 @@ pub struct Placed<'a> {
 }
 
 impl Places {
-    pub fn place(&mut self, stack: &Stack, registry: &mut Registry) -> Placed<'_> {
+    pub fn place(
+        &mut self,
+        stack: &Stack,
+        activity: Activity,
+        registry: &mut Registry,
+    ) -> Placed<'_> {
         if self.known.len() > KEPT_ADDRESSES {
             self.known.clear();
         }
@@ -55,6 +72,7 @@ impl Places {
             };
             self.frames.extend_from_slice(places);
         }
+        self.tidy(activity, registry);
         Placed {
             frames: &self.frames,
             complete: stack.complete,
@@ -62,11 +80,32 @@ impl Places {
             call: None,
         }
     }
+
+    /// Leaves out the frames between a construct and the code in it, so that all threads of a team
+    /// have one path, and puts a marker in place of those that only spin.
+    fn tidy(&mut self, activity: Activity, registry: &mut Registry) {
+        let below_user = self.frames.iter().take_while(|place| place.runtime).count();
+        let is_in_agent = self.frames.first().is_some_and(|place| place.owner == Owner::Agent);
+        let mut depths = 0..;
+        self.frames.retain(|place| match depths.next().is_some_and(|depth| depth < below_user) {
+            true => activity == Activity::Working && (is_in_agent || place.owner != Owner::Agent),
+            false => !place.owner.is_plumbing(),
+        });
+        let marker = match activity {
+            Activity::Working => return,
+            Activity::Waiting => code("[waiting]", registry),
+            Activity::Idle => code("[idle]", registry),
+        };
+        let (outlined, borrowed, runtime, owner) = (false, false, true, Owner::OpenMp);
+        let place = Place { deepest: marker, function: marker, outlined, borrowed, runtime, owner };
+        self.frames.insert(0, place);
+    }
 }
 
 fn name(address: &Address, registry: &mut Registry) -> Rc<[Place]> {
     let (frames, file) = (address.frames(), address.binary().name());
     let binary = registry.intern(ResourceId::root(Tree::Code), file);
+    let owner = Owner::of(file);
     let place = |(index, frame): (usize, &Frame)| {
         let function = registry.intern(binary, &frame.function);
         let deepest = frame.line.as_ref().map_or(function, |line| {
@@ -74,8 +113,8 @@ fn name(address: &Address, registry: &mut Registry) -> Rc<[Place]> {
             registry.intern(function, &format!("{}:{number}", line.file_name()))
         });
         let borrowed = frame.is_system() && index + 1 < frames.len();
-        let runtime = runtime::is_runtime(file, frame);
-        Place { deepest, function, outlined: frame.outlined, borrowed, runtime }
+        let runtime = runtime::is_runtime(owner, frame);
+        Place { deepest, function, outlined: frame.outlined, borrowed, runtime, owner }
     };
     frames.iter().enumerate().map(place).collect()
 }

@@ -2,15 +2,9 @@
 
 use paradyn_symbols::Frame;
 
-/// The C library, the loader and the languages' runtimes, by their names up to a dot or a dash.
-#[rustfmt::skip]
-const LIBRARIES: &[&str] = &[
-    "ld", "libc", "libc++", "libc++abi", "libdl", "libflang", "libflang_rt", "libflangrti",
-    "libFortranRuntime", "libgcc_s", "libgfortran", "libgomp", "libifcore", "libifcoremt",
-    "libifport", "libiomp5", "libnvf", "libomp", "libpthread", "librt", "libstd", "libstdc++",
-];
+use crate::binaries::Owner;
 
-/// How the names of their functions begin, for when they are linked into the program.
+/// How the names of the runtimes' functions begin, for when they are linked into the program.
 #[rustfmt::skip]
 const PREFIXES: &[&str] = &[
     "std::", "core::", "alloc::", "Fortran::runtime::", "__", "_IO_", "_gfortran", "_Fortran",
@@ -27,13 +21,11 @@ const FUNCTIONS: &[&str] = &[
     "syscall", "vfprintf", "write", "writev",
 ];
 
-pub(super) fn is_runtime(binary: &str, frame: &Frame) -> bool {
-    let library = binary.split(['.', '-']).next().unwrap_or_default();
-    let is_library = binary == "[vdso]" || (binary.contains(".so") && LIBRARIES.contains(&library));
+pub(super) fn is_runtime(owner: Owner, frame: &Frame) -> bool {
     // With a line to go by, a user's own `read` or `__helper` is not mistaken.
     let by_name = || {
         let name = frame.function.trim_start_matches(['<', '&']);
         FUNCTIONS.contains(&name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
     };
-    is_library || frame.is_system() || (frame.line.is_none() && by_name())
+    owner != Owner::Program || frame.is_system() || (frame.line.is_none() && by_name())
 }

@@ -49,15 +49,23 @@ impl Tally {
         self.by == Some(Tree::Calls) || (involves_code && self.charge != Charge::Running)
     }
 
-    /// Adds time that `thread` spent in `stack`, if both are in the focus.
+    /// Whether it needs to be told of regions.
+    pub fn needs_regions(&self) -> bool {
+        self.by == Some(Tree::Region) || self.focus.path(Tree::Region).is_some()
+    }
+
+    /// Adds time that `thread` spent in `stack` and in all of `regions`, if they are in the focus.
     pub fn add(
         &mut self,
         thread: ResourceId,
         stack: &mut Placed,
+        regions: &[ResourceId],
         seconds: f64,
         registry: &mut Registry,
     ) {
-        if !registry.is_in_focus(thread, &self.focus) {
+        let is_in_focus = |&id: &ResourceId| registry.is_in_focus(id, &self.focus);
+        let regions = registry.lineages(regions.iter().copied().filter(is_in_focus));
+        if !is_in_focus(&thread) || (self.needs_regions() && regions.is_empty()) {
             return;
         }
         let mut charged = Vec::new();
@@ -75,12 +83,9 @@ impl Tally {
         self.whole += seconds;
         match self.by {
             Some(Tree::Code) => {
-                let mut rows: Vec<_> =
-                    charged.iter().flat_map(|&id| registry.lineage(id)).collect();
-                rows.sort_unstable();
-                rows.dedup();
-                rows.into_iter().for_each(|row| self.rows.add(row, seconds));
+                registry.lineages(charged).into_iter().for_each(|row| self.rows.add(row, seconds));
             }
+            Some(Tree::Region) => regions.into_iter().for_each(|row| self.rows.add(row, seconds)),
             Some(Tree::Calls) => {
                 let call = stack.call(registry);
                 self.rows.add_with_ancestors(registry, call, seconds);

@@ -13,14 +13,18 @@ use std::time::Duration;
 use paradyn_launch::Check;
 use paradyn_model::batch::CollectionId;
 use paradyn_model::{Nanos, Pair, tunable};
+use paradyn_symbols::Stack;
 use rustix::time::{ClockId, clock_gettime};
 
+use self::locator::Locator;
 use self::poller::Poller;
+use self::probe::Probe;
+use crate::binaries;
 use crate::clock;
 use crate::context::Context;
 use crate::job::Births;
 use crate::source::{Refused, Source, Trouble, Turn, Value, Wakeups};
-use crate::sources::stacks::{self, Charge, Places, Tally};
+use crate::sources::stacks::{self, Activity, Charge, Places, Tally, Task};
 
 /// The pause after an extra look for new threads, as a multiple of what the look cost.
 const PAUSE_A_LOOK: u32 = 300;
@@ -82,9 +86,9 @@ impl Waits {
         for (task, stacks) in watch.poller.weights.take() {
             let thread = cx.thread_resource(task.pid, task.tid, None);
             for (stack, seconds) in stacks {
-                let mut placed = watch.places.place(&stack, &mut cx.registry);
+                let mut placed = watch.places.place(&stack, Activity::Working, &mut cx.registry);
                 for tally in self.tallies.values_mut() {
-                    tally.add(thread, &mut placed, seconds, &mut cx.registry);
+                    tally.add(thread, &mut placed, &[], seconds, &mut cx.registry);
                 }
             }
         }
@@ -207,6 +211,15 @@ impl Source for Waits {
             _ => Check::passed(NAME, "the state and the stack of blocked threads are readable"),
         }]
     }
+}
+
+/// The stack of `task`, from a copy of `bytes`, if it is blocked and may be read.
+pub(super) fn blocked_stack(task: Task, bytes: usize) -> Option<Stack> {
+    let (probe, mut locator) = (Probe::new(task, false), Locator::new(binaries::shared()));
+    let call = probe.call().ok()??;
+    locator.copy(task, call, bytes);
+    let layout = probe.status().ok().filter(|_| probe.call().ok() == Some(Some(call)))?.layout;
+    Some(locator.unwind(task, call, layout, Duration::ZERO))
 }
 
 /// Of the calling thread.

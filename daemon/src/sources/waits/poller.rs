@@ -11,8 +11,9 @@ use rustix::process::{Resource, getrlimit};
 use super::ledger::{FASTEST, Ledger, SLOWEST, Schedule, Seen};
 use super::locator::Locator;
 use super::probe::{Call, Probe};
+use crate::binaries;
 use crate::clock;
-use crate::sources::stacks::{self, Task, Weights};
+use crate::sources::stacks::{Task, Weights};
 
 /// The pause after a round is at least this many times what rounds cost, which caps polling at 1%
 /// of one CPU however many threads there are.
@@ -55,7 +56,7 @@ impl Poller {
         let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         Self {
             threads: FxHashMap::default(),
-            locator: Locator::new(stacks::binaries()),
+            locator: Locator::new(binaries::shared()),
             stack_bytes: 0,
             weights: Weights::default(),
             due: Duration::ZERO,

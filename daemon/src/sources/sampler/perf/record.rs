@@ -3,6 +3,7 @@
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 
+use paradyn_model::Nanos;
 use paradyn_symbols::{Mapping, Registers, StackCopy};
 use perf_event_open_sys::bindings as sys;
 
@@ -34,6 +35,8 @@ pub struct Sample<'a> {
     /// The event that we opened, also where the task has only inherited it.
     pub event: u64,
     pub pc: u64,
+    /// On `CLOCK_MONOTONIC`.
+    pub time: Nanos,
     /// Registers and stack, if any were asked for.
     state: Fields<'a>,
 }
@@ -46,8 +49,8 @@ impl<'a> Record<'a> {
         fields.take::<2>()?;
         match kind {
             sys::PERF_RECORD_SAMPLE => {
-                let (pc, task, _time) = (fields.u64()?, fields.task()?, fields.u64()?);
-                Some(Self::Sample(Sample { task, event: fields.u64()?, pc, state: fields }))
+                let (pc, task, time) = (fields.u64()?, fields.task()?, Nanos(fields.u64()?));
+                Some(Self::Sample(Sample { task, event: fields.u64()?, pc, time, state: fields }))
             }
             sys::PERF_RECORD_MMAP2 => {
                 let (task, start, length) = (fields.task()?, fields.u64()?, fields.u64()?);

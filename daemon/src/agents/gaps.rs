@@ -1,0 +1,101 @@
+//! Which processes of the job could not be observed.
+
+use std::fs;
+
+use paradyn_model::ResourceId;
+use paradyn_shm::LIBRARY;
+use paradyn_symbols::Mapping;
+use rustc_hash::FxHashMap;
+
+use super::gap::{Cause, Gap};
+use crate::job::Job;
+
+/// The most gaps of ended processes that are remembered.
+const MAX_CLOSED: usize = 10_000;
+
+#[derive(Default)]
+pub(super) struct Gaps {
+    /// For each living process whose mappings have told, whether it has the agent.
+    inspected: FxHashMap<ResourceId, Result<(), Cause>>,
+    /// Sorted.
+    open: Vec<Gap>,
+    closed: Vec<Gap>,
+}
+
+impl Gaps {
+    /// Those that the last look found.
+    pub fn open(&self) -> &[Gap] {
+        &self.open
+    }
+
+    /// Those of processes that have ended, oldest first.
+    pub fn closed(&self) -> &[Gap] {
+        &self.closed
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Gap> {
+        self.open.iter().chain(&self.closed)
+    }
+
+    pub fn add(&mut self, gap: Gap) {
+        if let Err(at) = self.open.binary_search(&gap) {
+            self.open.insert(at, gap);
+        }
+    }
+
+    /// Replaces the open ones with `found`, and with the processes of `job` that have no agent.
+    pub fn renew(&mut self, found: Vec<Gap>, job: Option<&Job>) {
+        let before = std::mem::take(&mut self.open);
+        found.into_iter().for_each(|gap| self.add(gap));
+        let mut known = std::mem::take(&mut self.inspected);
+        for (job, process) in job.iter().flat_map(|job| job.processes().map(move |p| (job, p))) {
+            let verdict = known.remove(&process.resource).or_else(|| match job.is_before_exec() {
+                true => job.is_static().then_some(Err(Cause::Static)),
+                false => inspect(process.threads().next()?.tid),
+            });
+            self.inspected.extend(verdict.map(|verdict| (process.resource, verdict)));
+            if let Some(Err(cause)) = verdict {
+                self.add(Gap { process: process.resource, cause });
+            }
+        }
+        let closed = before.into_iter().filter(|gap| self.open.binary_search(gap).is_err());
+        let room = MAX_CLOSED - self.closed.len();
+        self.closed.extend(closed.take(room));
+    }
+}
+
+/// Whether the process of thread `tid` has the agent. `None` while it is being loaded, or ending.
+fn inspect(tid: u32) -> Option<Result<(), Cause>> {
+    let mappings = match Mapping::of_process(tid) {
+        Ok(mappings) => mappings,
+        // A set-user-id program is hidden from us, and ignores the agent too.
+        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+            return Some(Err(Cause::NotLoaded));
+        }
+        Err(_) => return None,
+    };
+    let has = |start: &str| {
+        let mut names = mappings.iter().filter_map(|mapping| mapping.name.file_name()?.to_str());
+        names.any(|name| name.starts_with(start))
+    };
+    if has(LIBRARY) {
+        return is_told_the_folder(tid)
+            .map(|is_told| is_told.then_some(()).ok_or(Cause::NotLoaded));
+    }
+    // The loader maps what is preloaded before the C library, and the kernel maps the loader
+    // before the vDSO.
+    if has("libc.") || has("libc-") {
+        return Some(Err(Cause::NotLoaded));
+    }
+    (has("[vdso]") && !has("ld-") && !has("ld.")).then_some(Err(Cause::Static))
+}
+
+/// A program that sets its title overwrites its environment, and is given the benefit of the doubt.
+fn is_told_the_folder(tid: u32) -> Option<bool> {
+    let environment = fs::read(format!("/proc/{tid}/environ")).ok()?;
+    let has = |name: &str| {
+        let mut settings = environment.split(|&byte| byte == 0);
+        settings.any(|s| s.strip_prefix(name.as_bytes()).is_some_and(|s| s.starts_with(b"=")))
+    };
+    Some(has(paradyn_shm::FOLDER_VARIABLE) || !has("LD_PRELOAD"))
+}

@@ -1,0 +1,213 @@
+//! What has been read of one segment, and so what is new in it.
+
+use paradyn_shm::{Account, Control, Id, Kind, Node, Occupant, Segment, Slot, Want};
+use rustc_hash::FxHashMap;
+
+/// The most accounts, buckets and culprits that are remembered. A real segment has no room for as
+/// many, but overwritten links can lead to one record again and again.
+const MAX_ENTRIES: usize = 1 << 22;
+/// An account counts as this many entries.
+const ACCOUNT_ENTRIES: usize = 8;
+/// How far a figure may pass the time that there was for it, in nanoseconds.
+const SLACK: f64 = 1e9;
+
+/// The growth of one account.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gain {
+    /// `None` if several threads may have had a part in it.
+    pub tid: Option<u32>,
+    pub node: Id<Node>,
+    pub kind: Kind,
+    pub count: u64,
+    pub ticks: u64,
+    /// Lengths in ticks, and how many more there were of each.
+    pub durations: Vec<(u64, u64)>,
+    /// Thread ids, and how much more each was waited for: passes of a region, or ticks of a wait.
+    pub culprits: Vec<(u32, u64)>,
+}
+
+/// The segment holds what no agent can have written.
+#[derive(Debug, PartialEq)]
+pub struct Overwritten;
+
+/// One reading of every segment.
+#[derive(Clone, Copy)]
+pub struct Pass<'a> {
+    pub control: &'a Control,
+    /// What the agents measure.
+    pub wanted: Want,
+    /// The part of that which has just been turned on, whose totals so far mean nothing.
+    pub fresh: Want,
+    pub nanos_a_tick: f64,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    slots: FxHashMap<Id<Slot>, SeenSlot>,
+    entries: usize,
+}
+
+#[derive(Default)]
+struct SeenSlot {
+    occupant: Option<Occupant>,
+    /// Oldest first.
+    accounts: Vec<Seen>,
+}
+
+/// An account as it was last read.
+struct Seen {
+    id: Id<Account>,
+    node: Id<Node>,
+    kind: Kind,
+    count: u64,
+    ticks: u64,
+    /// The count and the ticks when its class was turned on.
+    base: (u64, u64),
+    is_open: bool,
+    /// Whether it changed in the pass before. Durations and culprits are written after the totals.
+    was_stirred: bool,
+    durations: Vec<(u64, u64)>,
+    culprits: Vec<(u32, u64)>,
+}
+
+impl Ledger {
+    /// The growth since the last reading. What is in progress counts up to `now`.
+    pub fn read(
+        &mut self,
+        segment: Segment,
+        pass: Pass,
+        now: impl Fn() -> u64,
+    ) -> Result<Vec<Gain>, Overwritten> {
+        let mut gains = Vec::new();
+        for (id, slot) in segment.slots() {
+            let known = self.slots.entry(id).or_default();
+            self.entries += 1 + ACCOUNT_ENTRIES * known.find_accounts(slot, segment)?;
+            self.entries -= usize::from(known.occupant.is_some());
+            let (first, before, now) = (gains.len(), slot.occupant(), now());
+            for seen in known.accounts.iter_mut().filter(|seen| pass.wanted.any(seen.kind.class()))
+            {
+                self.entries -= seen.entries();
+                gains.extend(seen.read(slot, segment, pass, now)?);
+                self.entries += seen.entries();
+                if self.entries > MAX_ENTRIES {
+                    return Err(Overwritten);
+                }
+            }
+            if self.entries > MAX_ENTRIES {
+                return Err(Overwritten);
+            }
+            let tid = sole_owner(known.occupant.replace(before), slot.occupant());
+            gains[first..].iter_mut().for_each(|gain| gain.tid = tid);
+        }
+        Ok(gains)
+    }
+}
+
+/// The one thread that can have used a slot between two readings.
+fn sole_owner(before: Option<Occupant>, now: Occupant) -> Option<u32> {
+    let first_turn = before.map_or(1, |before| before.turn.saturating_add(before.has_ended.into()));
+    (now.turn <= first_turn.max(1) && now.tid != 0).then_some(now.tid)
+}
+
+impl SeenSlot {
+    /// Returns how many were new.
+    fn find_accounts(&mut self, slot: &Slot, segment: Segment) -> Result<usize, Overwritten> {
+        let known = self.accounts.len();
+        let newest = self.accounts.last().map_or(0, |seen| seen.id.get());
+        for (id, account) in slot.accounts(segment).take_while(|(id, _)| id.get() > newest) {
+            let node = account.node.get().ok_or(Overwritten)?;
+            let kind = segment.get(node).and_then(Node::kind).ok_or(Overwritten)?;
+            let (count, ticks, base, is_open, was_stirred, durations, culprits) =
+                Default::default();
+            let seen = Seen {
+                id,
+                node,
+                kind,
+                count,
+                ticks,
+                base,
+                is_open,
+                was_stirred,
+                durations,
+                culprits,
+            };
+            self.accounts.push(seen);
+        }
+        self.accounts[known..].reverse();
+        Ok(self.accounts.len() - known)
+    }
+}
+
+impl Seen {
+    fn entries(&self) -> usize {
+        self.durations.len() + self.culprits.len()
+    }
+
+    fn read(
+        &mut self,
+        slot: &Slot,
+        segment: Segment,
+        pass: Pass,
+        now: u64,
+    ) -> Result<Option<Gain>, Overwritten> {
+        let account = segment.get(self.id).ok_or(Overwritten)?;
+        let ticks = slot.ticks(segment, account, pass.control, now).ok_or(Overwritten)?;
+        let (count, is_open) = (account.count(), account.timer.is_open());
+        let is_fresh = pass.fresh.any(self.kind.class());
+        if is_fresh {
+            (self.count, self.ticks, self.base) = (count, ticks, (count, ticks));
+        }
+        let is_stirred = count != self.count || ticks > self.ticks || is_open != self.is_open;
+        if !(std::mem::replace(&mut self.was_stirred, is_stirred) || is_stirred || is_fresh) {
+            return Ok(None);
+        }
+        let gain = Gain {
+            tid: None,
+            node: self.node,
+            kind: self.kind,
+            count: count.checked_sub(self.count).ok_or(Overwritten)?,
+            ticks: ticks.saturating_sub(self.ticks),
+            durations: rises(&mut self.durations, account.durations.counts(segment)),
+            culprits: rises(&mut self.culprits, account.culprits.amounts(segment)),
+        };
+        (self.count, self.ticks, self.is_open) = (count, self.ticks.max(ticks), is_open);
+        if is_fresh {
+            return Ok(None);
+        }
+        let span = now.saturating_sub(pass.control.since(self.kind.class()));
+        self.check(&gain, span, pass).map(|()| Some(gain))
+    }
+
+    /// In `span` ticks, a thread has no more time than that, nor more events than nanoseconds.
+    fn check(&self, gain: &Gain, span: u64, pass: Pass) -> Result<(), Overwritten> {
+        let nanos = span as f64 * pass.nanos_a_tick + SLACK;
+        let is_count = |count: u64| count as f64 <= nanos;
+        let is_time = |ticks: u64| ticks as f64 * pass.nanos_a_tick <= nanos;
+        let is_blame = |amount| is_count(amount) || is_time(amount);
+        let is_possible = is_count(self.count - self.base.0)
+            && is_time(self.ticks - self.base.1)
+            && gain.durations.iter().all(|&(_, count)| is_count(count))
+            && gain.culprits.iter().all(|&(_, amount)| is_blame(amount));
+        is_possible.then_some(()).ok_or(Overwritten)
+    }
+}
+
+/// Raises the running totals in `seen`, which is sorted, and returns by how much each rose.
+fn rises<K: Copy + Ord>(
+    seen: &mut Vec<(K, u64)>,
+    totals: impl Iterator<Item = (K, u64)>,
+) -> Vec<(K, u64)> {
+    let rise = |(key, total): (K, u64)| {
+        let at = seen.binary_search_by_key(&key, |&(known, _)| known).unwrap_or_else(|at| {
+            seen.insert(at, (key, 0));
+            at
+        });
+        let rise = total.saturating_sub(seen[at].1);
+        seen[at].1 += rise;
+        (rise > 0).then_some((key, rise))
+    };
+    totals.filter_map(rise).collect()
+}
+
+#[cfg(test)]
+mod tests;
