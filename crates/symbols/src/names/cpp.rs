@@ -12,6 +12,30 @@ pub(super) fn demangle(symbol: &str) -> Option<String> {
     if !symbol.starts_with("_Z") {
         return None;
     }
+    if symbol.is_ascii() { demangle_ascii(symbol) } else { demangle_unicode(symbol) }
+}
+
+/// The demangler takes only ASCII, and a symbol gives the lengths of its identifiers in bytes. So
+/// each other character is replaced by a stand-in of as many bytes: `$` and letters.
+fn demangle_unicode(symbol: &str) -> Option<String> {
+    let mut stand_ins = Vec::new();
+    let mut ascii = symbol.to_owned();
+    while let Some(letter) = ascii.chars().find(|letter| !letter.is_ascii()) {
+        let letters = || ('a'..='z').chain('A'..='Z').map(String::from);
+        let tail_length = letter.len_utf8() - 1;
+        let tails = letters().flat_map(|a| letters().map(move |b| a.clone() + &b.repeat(2)));
+        let stand_in = (tails.map(|tail| format!("${}", &tail[..tail_length])))
+            .find(|stand_in| !ascii.contains(stand_in))?;
+        ascii = ascii.replace(letter, &stand_in);
+        stand_ins.push((stand_in, letter.to_string()));
+    }
+    // Last first: a later stand-in may begin with an earlier one.
+    let restore =
+        |name: String, (stand_in, letter): &(String, String)| name.replace(stand_in, letter);
+    Some(stand_ins.iter().rev().fold(demangle_ascii(&ascii)?, restore))
+}
+
+fn demangle_ascii(symbol: &str) -> Option<String> {
     let parse = ParseOptions::default().recursion_limit(NESTING);
     let print = DemangleOptions::new().no_params().no_return_type().recursion_limit(NESTING);
     let name = Symbol::new_with_options(symbol, &parse).ok()?.demangle_with_options(&print).ok()?;

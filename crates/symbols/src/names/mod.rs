@@ -67,6 +67,19 @@ mod tests {
     }
 
     #[test]
+    fn cpp_names_need_not_be_ascii() {
+        let cases = [
+            ("_Z7größei", "größe"),
+            ("_Z7größei._omp_fn.0", "größe"),
+            ("_ZN6格子4πρIdEEvT_", "格子::πρ<double>"),
+            ("_ZN6格子3addIS_EEvT_", "格子::add<格子>"),
+            ("_Z13$aäa𝛁ba$bv", "$aäa𝛁ba$b"),
+            ("_Z9größei", "_Z9größei"),
+        ];
+        check(Language::Other, &cases);
+    }
+
+    #[test]
     fn rust_names_have_no_hashes() {
         let cases = [
             ("_ZN4heat4step17h0123456789abcdefE", "heat::step"),
