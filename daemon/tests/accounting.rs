@@ -3,6 +3,7 @@
 mod common;
 
 use common::{Bench, Heard, Running, User, printed};
+use paradyn_model::Nanos;
 use paradyn_model::batch::SourceState;
 
 /// Threads, children, grandchildren and orphans, most too short for any reading to see.
@@ -226,6 +227,22 @@ fn exec_time_is_the_lifetime_of_threads_and_never_less_than_cpu() {
     let script = "thread [ threads 50 [ spin 5 ] ] thread [ threads 50 [ spin 5 ] ] join";
     let (heard, _) = work.measure(&["exec_time", "cpu"], script);
     assert!(heard.total("exec_time") >= heard.total("cpu"));
+}
+
+#[test]
+fn exec_time_of_short_tasks_is_no_more_than_their_lives() {
+    let work = Work::new(User::Ordinary);
+    for script in ["threads 200 [ spin 3 ]", "children 200 [ spin 3 ]"] {
+        let front_end = work.bench.front_end(&[]);
+        front_end.enable_every("exec_time", Nanos::from_millis(10));
+        let output = work.bench.run(&front_end, &work.words(&format!("{script} clock")));
+        let heard = front_end.finished();
+        let series = heard.of("exec_time");
+        let elapsed = (series.readings.last().unwrap().0 - series.started.unwrap()).secs();
+        // There are never more than two tasks, and one of them is there all along.
+        let bounds = printed(&output, "cpu")..2.0 * elapsed + 0.02;
+        assert!(bounds.contains(&heard.total("exec_time")), "{bounds:?} {series:?}");
+    }
 }
 
 #[test]

@@ -9,6 +9,9 @@ use rustc_hash::FxHashMap;
 use super::sweep::{Depth, ProcessReading, Sweep, TaskKey, Wants};
 use super::{Counter, Counts};
 
+/// How old a running thread's CPU time can be, in nanoseconds: the longest scheduler tick.
+const CPU_LAG: u64 = 10_000_000;
+
 /// Whose an amount is. Each level is complete in itself: a thread's amount is posted to the
 /// thread, and is also part of what is posted to its process and to the job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +37,8 @@ pub(crate) struct Ledger {
     exited: Counts,
     /// The last `family` of the processes that were reaped outside the job.
     vanished: Counts,
+    /// The sum of [`overlap`] over the last threads of the processes that have been reaped.
+    overlap: u64,
 }
 
 #[derive(Debug, Default)]
@@ -45,6 +50,8 @@ struct ProcessBook {
     exited: Counts,
     family: Counts,
     is_heirless: bool,
+    /// The sum of [`overlap`] over the threads that have ended.
+    overlap: u64,
 }
 
 impl Ledger {
@@ -56,7 +63,7 @@ impl Ledger {
         let mut unseen_lifetime = 0;
         for reading in &sweep.processes {
             let mut book = before.remove(&reading.key).unwrap_or_default();
-            let (mut own, mut exited) = book.enter(reading, &sweep.wants, &mut postings);
+            let (mut own, exited) = book.enter(reading, &sweep.wants, &mut postings);
             self.seen += own;
             for counter in Counter::ALL {
                 let per_thread = counter.is_per_thread().then_some(book.own[counter]);
@@ -66,16 +73,17 @@ impl Ledger {
                     grown[counter] += own[counter];
                 }
             }
-            // Threads that no sweep saw existed for at least as long as they ran.
-            exited[Counter::ExecTime] = exited[Counter::Cpu];
-            own[Counter::ExecTime] += exited[Counter::Cpu];
-            unseen_lifetime += exited[Counter::Cpu];
+            own[Counter::ExecTime] += exited[Counter::ExecTime];
+            unseen_lifetime += exited[Counter::ExecTime];
             postings.push((Account::Process(reading.resource), own));
             postings.push((Account::ExitedThreads(reading.resource), exited));
             self.processes.insert(reading.key, book);
         }
-        for gone in before.into_values().filter(|book| book.is_heirless) {
-            self.vanished += gone.family;
+        for gone in before.into_values() {
+            self.overlap += gone.threads.values().map(overlap).sum::<u64>();
+            if gone.is_heirless {
+                self.vanished += gone.family;
+            }
         }
         shown += self.vanished;
 
@@ -85,8 +93,8 @@ impl Ledger {
             total[counter] = raise(&mut self.total[counter], bound);
             exited[counter] = raise(&mut self.exited[counter], bound - self.seen[counter]);
         }
-        exited[Counter::ExecTime] = exited[Counter::Cpu];
-        total[Counter::ExecTime] += exited[Counter::Cpu] + unseen_lifetime;
+        exited[Counter::ExecTime] = raise_lifetime(&mut self.exited, self.overlap);
+        total[Counter::ExecTime] += exited[Counter::ExecTime] + unseen_lifetime;
         postings.extend([(Account::Job, total), (Account::ExitedProcesses, exited)]);
         postings
     }
@@ -114,9 +122,11 @@ impl ProcessBook {
             postings.push((Account::Thread(thread.resource), gain));
         }
         if self.threads.len() > reading.threads.len() {
+            let mut ended = std::mem::take(&mut self.threads);
             let living =
-                reading.threads.iter().map(|thread| (thread.key, self.threads[&thread.key]));
+                reading.threads.iter().filter_map(|thread| ended.remove_entry(&thread.key));
             self.threads = living.collect();
+            self.overlap += ended.values().map(overlap).sum::<u64>();
         }
 
         let (mut own, mut exited) = (Counts::default(), Counts::default());
@@ -129,9 +139,25 @@ impl ProcessBook {
             }
             raise(&mut self.family[counter], reading.family[counter].unwrap_or(0));
         }
+        let ending = reading.threads.iter().filter(|thread| thread.own[Counter::Cpu].is_none());
+        let ending: u64 = ending.map(|thread| overlap(&self.threads[&thread.key])).sum();
+        exited[Counter::ExecTime] = raise_lifetime(&mut self.exited, self.overlap + ending);
         self.is_heirless = reading.is_heirless;
         (own, exited)
     }
+}
+
+/// How much of a thread's life up to its `last` reading may have been CPU time that did not show
+/// yet, and so turns up among that of the exited.
+fn overlap(last: &Counts) -> u64 {
+    let runnable = last[Counter::Cpu] + last[Counter::RunqueueWait];
+    last[Counter::ExecTime].saturating_sub(runnable).min(CPU_LAG)
+}
+
+/// Where no sweep saw them, threads existed for at least as long as they ran. Returns the gain.
+fn raise_lifetime(exited: &mut Counts, overlap: u64) -> u64 {
+    let bound = exited[Counter::Cpu].saturating_sub(overlap);
+    raise(&mut exited[Counter::ExecTime], bound)
 }
 
 /// Raises `total` to `bound`, and returns by how much.

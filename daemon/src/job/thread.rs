@@ -21,7 +21,7 @@ pub struct Thread {
     pub(super) files: Files,
     /// Only a first thread is kept after its end, as the kernel keeps it.
     pub(super) has_ended: bool,
-    /// On `CLOCK_BOOTTIME`.
+    /// The latest that it can have been, on `CLOCK_BOOTTIME`.
     born: Option<Nanos>,
 }
 
@@ -38,6 +38,9 @@ impl Thread {
         figures: &mut Figures,
     ) -> Result<(), Unread> {
         use Counter::*;
+        let boot_time = || clock::nanos(clock_gettime(ClockId::Boottime));
+        // Any read that succeeds shows that it lived until now.
+        let lived_until = (wanted[ExecTime] && !self.has_ended).then(boot_time);
         if wanted[Cpu] || wanted[RunqueueWait] {
             let schedstat: Schedstat = self.files.parse(File::Schedstat)?;
             figures[Cpu] = Some(schedstat.sum_exec_runtime);
@@ -47,11 +50,16 @@ impl Thread {
             let stat: Stat = self.files.parse(File::Stat)?;
             figures[CpuSystem] = Some(from_ticks(stat.stime).0);
             figures[PageFaults] = Some(stat.minflt + stat.majflt);
-            self.born = Some(from_ticks(stat.starttime));
+            if wanted[ExecTime] && self.born.is_none() {
+                // The start time is rounded down to a tick, which can be most of a short life.
+                let runnable = figures[Cpu].unwrap_or(0) + figures[RunqueueWait].unwrap_or(0);
+                let tick = (from_ticks(stat.starttime), from_ticks(stat.starttime + 1));
+                self.born = Some((boot_time() - Nanos(runnable)).clamp(tick.0, tick.1));
+            }
         }
-        if wanted[ExecTime] && !self.has_ended {
-            let now = clock::nanos(clock_gettime(ClockId::Boottime));
-            figures[ExecTime] = self.born.map(|born| (now - born).0);
+        if wanted[ExecTime] {
+            let age = lived_until.zip(self.born).map(|(now, born)| now.0.saturating_sub(born.0));
+            figures[ExecTime] = age.max(figures[Cpu]);
         }
         if wanted[ContextSwitches] {
             figures[ContextSwitches] = context_switches(&self.files.read(File::Status)?);
