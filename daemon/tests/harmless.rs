@@ -110,6 +110,39 @@ fn ctrl_c_ctrl_z_and_fg_work_at_a_terminal() {
 }
 
 #[test]
+fn a_shell_that_suspends_itself_gives_the_terminal_up_and_gets_it_back() {
+    let (bench, front_end) = start();
+    let terminal = bench.compile("terminal", &["-DSUSPENDS"]);
+    let shell = ["/bin/bash", "--norc", "-ic", "suspend; read line && echo $line"];
+    let ours = [&terminal, "./paradynd", "exec", "--connect", front_end.socket(), "--"];
+    let expected = "stopped 1\ngot 42\nstatus 0\n";
+    assert_eq!(stdout(bench.command(&[&[&*terminal], &shell[..]].concat())), expected);
+    assert_eq!(stdout(bench.command(&[&ours[..], &shell].concat())), expected);
+}
+
+#[test]
+fn we_stop_when_it_stops_and_go_on_whoever_is_continued() {
+    let (bench, front_end) = start();
+    let script = "while echo $$; read x; do kill -STOP $$; done";
+    let mut job = Running::start(bench.exec(&front_end, &["sh", "-c", script]));
+    let (us, program) = (job.pid() as i32, job.line().parse().unwrap());
+    let is_stopped =
+        || std::fs::read_to_string(format!("/proc/{us}/stat")).unwrap().contains(") T ");
+    for continued in [-us, program, us, program] {
+        job.nudge();
+        eventually("the supervisor stops", is_stopped);
+        signal(continued, libc::SIGCONT);
+        assert_eq!(job.line(), program.to_string());
+        eventually("the supervisor goes on", || !is_stopped());
+    }
+    signal(program, libc::SIGSTOP);
+    eventually("the supervisor stops", is_stopped);
+    signal(program, libc::SIGKILL);
+    assert_eq!(job.wait().signal(), Some(libc::SIGKILL));
+    assert!(front_end.finished().total("cpu") > 0.0);
+}
+
+#[test]
 fn it_survives_the_death_of_the_daemon() {
     let (bench, front_end) = start();
     let job = waiting_shell(&bench, &front_end);

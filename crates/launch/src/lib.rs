@@ -17,6 +17,7 @@ mod inherited;
 mod reap;
 mod signals;
 mod supervisor;
+mod terminal;
 mod witness;
 
 pub use check::{check_pids, check_program};

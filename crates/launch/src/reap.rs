@@ -19,8 +19,7 @@ const TRIES: usize = 1000;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum State {
     Running,
-    /// By this signal.
-    Stopped(i32),
+    Stopped,
     /// It has ended, and is not yet reaped.
     Ended,
 }
@@ -30,8 +29,8 @@ pub(crate) fn state(pid: u32) -> State {
     let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     match wait(pid, options | WaitIdOptions::EXITED) {
         Ok(None) => State::Running,
-        Ok(Some(status)) => status.stopping_signal().map_or(State::Ended, State::Stopped),
-        Err(_) => State::Ended,
+        Ok(Some(status)) if status.stopped() => State::Stopped,
+        Ok(Some(_)) | Err(_) => State::Ended,
     }
 }
 

@@ -15,6 +15,7 @@ use crate::daemon::Daemon;
 use crate::error::cannot;
 use crate::reap::{self, State};
 use crate::signals::{self, Caught, SignalSet, Trap};
+use crate::terminal::Terminal;
 use crate::witness::Witness;
 use crate::{Exit, LaunchError, family};
 
@@ -56,7 +57,7 @@ pub fn supervise(
         witness,
         spare,
         reaped: Usage::default(),
-        asked_to_stop: false,
+        terminal: None,
         warn,
     };
     let started = supervisor.start(held, program);
@@ -76,8 +77,8 @@ struct Supervisor<'a> {
     spare: Vec<u32>,
     /// The sum over the job's processes that we have reaped.
     reaped: Usage,
-    /// Whether a SIGTSTP has come since the last SIGCONT.
-    asked_to_stop: bool,
+    /// Set once the command has stopped with the terminal in a group of its own.
+    terminal: Option<Terminal>,
     warn: &'a dyn Fn(&str),
 }
 
@@ -101,10 +102,8 @@ impl Supervisor<'_> {
             self.pass_on_signals();
             match reap::state(self.command) {
                 State::Ended => return,
-                State::Stopped(signal) if signal == libc::SIGTSTP || self.asked_to_stop => {
-                    self.stop_too();
-                }
-                _ => {}
+                State::Stopped => self.stop_too(),
+                State::Running => {}
             }
             self.reap_orphans();
             let daemon = self.daemon.as_ref().and_then(Daemon::descriptor);
@@ -135,8 +134,7 @@ impl Supervisor<'_> {
         while let Some(caught) = self.trap.next() {
             match caught.signal {
                 libc::SIGCHLD => continue,
-                libc::SIGTSTP => self.asked_to_stop = true,
-                libc::SIGCONT => self.asked_to_stop = false,
+                libc::SIGCONT => self.terminal.iter().for_each(Terminal::hand_back),
                 _ => {}
             }
             let verdict = self.witness.as_ref().and_then(|witness| witness.also_got(caught.signal));
@@ -149,8 +147,11 @@ impl Supervisor<'_> {
     }
 
     fn pass_on(&self, Caught { signal, sender }: Caught, to_our_group: bool) {
-        // A failed write of ours, or the program's word to its parent.
-        if sender == Some(std::process::id()) || sender == Some(self.command) {
+        // A failed write of ours, the program's word to its parent, or the witness waking us.
+        let witness = self.witness.as_ref().map(|witness| witness.pid);
+        if sender.is_some()
+            && [Some(std::process::id()), Some(self.command), witness].contains(&sender)
+        {
             return;
         }
         let command = self.command as i32;
@@ -163,11 +164,14 @@ impl Supervisor<'_> {
         }
     }
 
-    /// The shell watches us and not the program, so it must see us stop.
+    /// The shell watches us and not the program, so it must see us stop. Where there is no shell
+    /// to continue our group, the kernel drops a SIGTSTP.
     fn stop_too(&mut self) {
-        let is_stopped = || matches!(reap::state(self.command), State::Stopped(_));
-        signals::raise_with_default_action(libc::SIGTSTP, is_stopped);
-        self.asked_to_stop = false;
+        self.terminal = Terminal::held_by(self.command).or(self.terminal.take());
+        let is_stopped = || reap::state(self.command) == State::Stopped;
+        let stop = || signals::raise_with_default_action(libc::SIGTSTP, is_stopped);
+        let watched = self.witness.as_ref().and_then(|w| w.while_stopped(self.command, stop));
+        watched.unwrap_or_else(stop);
     }
 
     fn reap_orphans(&mut self) {

@@ -1,5 +1,6 @@
 /* Runs its arguments, which end in the program `signals`, as a shell with job control would, and
- * plays the person at the terminal: Ctrl-C, Ctrl-Z, fg, Ctrl-C. Prints what happens. */
+ * plays the person at the terminal: Ctrl-C, Ctrl-Z, fg, Ctrl-C. Prints what happens.
+ * With SUSPENDS, the program stops itself instead, and after fg repeats a line that is typed. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <signal.h>
@@ -33,10 +34,20 @@ int main(int count, char **words) {
         tcsetpgrp(terminal, getpid());
         signal(SIGTTOU, SIG_DFL), signal(SIGHUP, SIG_DFL), signal(SIGTSTP, SIG_DFL);
         dup2(terminal, 0), dup2(ends[1], 1);
+#ifdef SUSPENDS
+        dup2(terminal, 2);
+#endif
         execv(words[1], words + 1), abort();
     }
     close(ends[1]);
     from_job = fdopen(ends[0], "r");
+#ifdef SUSPENDS
+    waitpid(job, &status, WUNTRACED);
+    printf("stopped %d\n", WIFSTOPPED(status));
+    tcsetpgrp(terminal, job);
+    kill(-job, SIGCONT);
+    for (char *key = "42\n"; *key; key++) press(keyboard, *key);
+#else
     printf("foreground %d\n", getpgid(next_number()) == tcgetpgrp(terminal));
     press(keyboard, 'C' - 64);
     printf("got %d\n", next_number());
@@ -47,6 +58,7 @@ int main(int count, char **words) {
     press(keyboard, 'C' - 64);
     printf("got %d\n", next_number());
     kill(job, SIGTERM);
+#endif
     for (int signal; (signal = next_number()) >= 0;) printf("got %d\n", signal);
     waitpid(job, &status, 0);
     printf("status %d\n", status);
