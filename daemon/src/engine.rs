@@ -6,6 +6,7 @@ use paradyn_model::Nanos;
 use paradyn_model::batch::{Collect, CollectionId, Order, PhaseRequest, SourceStatus};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use crate::claim::AlreadyMeasured;
 use crate::clock::{self, Offset};
 use crate::collections::{Collections, next_multiple};
 use crate::context::{Context, LOOK_PERIOD};
@@ -145,7 +146,8 @@ impl Engine {
                     for id in self.collections.all() {
                         self.collections.stop(id, &mut self.cx);
                     }
-                    if self.link.persistence == Persistence::Once && !self.is_leaving {
+                    let is_final = self.link.persistence == Persistence::Once;
+                    if (is_final || error.is::<AlreadyMeasured>()) && !self.is_leaving {
                         return Err(error);
                     }
                     tracing::info!("{error}");

@@ -6,6 +6,7 @@
 pub mod accounts;
 pub mod agents;
 mod binaries;
+mod claim;
 pub mod clock;
 mod collections;
 pub mod context;

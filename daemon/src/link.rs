@@ -18,6 +18,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
+use crate::claim::Claim;
 use crate::clock::{self, Offset, RoundTrip};
 
 const PROBE_PERIOD: Duration = Duration::from_secs(2);
@@ -69,16 +70,19 @@ pub struct Link {
 
 impl Link {
     /// Starts to dial `front_end`, a name or a socket's path; without one, the user's only one.
+    /// It does not join one that has a daemon for any of `pids`, their ancestors or descendants.
     pub fn open(
         front_end: Option<String>,
         persistence: Persistence,
         host: &str,
         metrics: Vec<Metric>,
+        pids: Vec<u32>,
     ) -> std::io::Result<Self> {
         let (sender, events) = mpsc::channel(INCOMING);
         let bell = Arc::new(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?);
         let hello = Hello { host: host.into(), pid: std::process::id(), incarnation: 0, metrics };
-        let dialler = Dialler { front_end, persistence, hello, events: sender, bell: bell.clone() };
+        let dialler =
+            Dialler { front_end, persistence, hello, pids, events: sender, bell: bell.clone() };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let (mut terminate, mut interrupt) = {
             let _inside = runtime.enter();
@@ -110,6 +114,7 @@ struct Dialler {
     front_end: Option<String>,
     persistence: Persistence,
     hello: Hello,
+    pids: Vec<u32>,
     events: mpsc::Sender<Event>,
     bell: Arc<OwnedFd>,
 }
@@ -128,7 +133,9 @@ impl Dialler {
 
     async fn converse(&self) -> anyhow::Result<std::convert::Infallible> {
         const GONE: &str = "the front end has gone";
-        let channel = paradyn_api::dial(&locate::find(self.front_end.as_deref())?).await?;
+        let socket = locate::find(self.front_end.as_deref())?;
+        let channel = paradyn_api::dial(&socket).await?;
+        let _claim = Claim::stake(&socket, &self.pids).await?;
         let (outgoing, stream) = mpsc::channel(OUTGOING);
         let hello = Hello { incarnation: RandomState::new().hash_one(()), ..self.hello.clone() };
         outgoing.send(message(Up::Hello(hello.into()))).await?;

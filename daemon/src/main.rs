@@ -96,13 +96,14 @@ fn measure(arguments: Arguments) -> anyhow::Result<()> {
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
     let sources = sources::all();
     let persistence = if arguments.once { Persistence::Once } else { Persistence::Redial };
-    let link = Link::open(arguments.connect, persistence, &host, sources::metrics(&sources))
-        .context("cannot start the link to the front end")?;
     let job = if arguments.supervised {
         Job::supervised(std::io::stdin().as_fd().try_clone_to_owned()?.into())
             .context("the supervisor went away before it started the program")?
     } else {
         Job::attached(&arguments.pids, &arguments.spare)
     };
+    let pids = job.processes().map(|process| process.pid).collect();
+    let link = Link::open(arguments.connect, persistence, &host, sources::metrics(&sources), pids)
+        .context("cannot start the link to the front end")?;
     Engine::new(Context::new(&host, job), sources, link).run()
 }

@@ -143,6 +143,30 @@ fn a_stopped_front_end_loses_nothing_of_a_total() {
 }
 
 #[test]
+fn a_second_daemon_refuses_what_another_measures_for_the_same_front_end() {
+    let bench = Bench::new(User::Ordinary);
+    let script = "echo $$; sh -c 'echo $$; sh -c \"echo \\$\\$; read x\"; true'; true";
+    let mut program = Running::start(bench.command(&["sh", "-c", script]));
+    let family = [(); 3].map(|()| program.line());
+    let front_end = bench.front_end(&["active_processes"]);
+    let mut first = bench.attach(&front_end, family[1].parse().unwrap());
+    front_end.begun();
+    for pid in &family {
+        let output = bench.paradynd(&["--connect", "./test.sock", "--pid", pid]).output().unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert!(said.contains(&format!("already measures process {}", family[1])), "{said}");
+    }
+    assert_eq!(front_end.fresh("active_processes").total("active_processes"), 2.0);
+
+    // Its socket is in the same folder.
+    let another = bench.front_end(&["active_processes"]);
+    let mut second = bench.attach(&another, program.pid());
+    assert_eq!(another.fresh("active_processes").total("active_processes"), 3.0);
+    assert!(program.wait().success() && first.wait().success() && second.wait().success());
+}
+
+#[test]
 fn a_bad_pid_is_refused_with_the_reason() {
     let bench = Bench::new(User::Ordinary);
     let refusal = |pid: &str| {

@@ -33,6 +33,24 @@ pub fn parent_of(pid: u32) -> Option<u32> {
     (parent != 0).then_some(parent)
 }
 
+/// The parent of process `pid`, then its parent, and so on.
+pub fn ancestors_of(pid: u32) -> impl Iterator<Item = u32> {
+    std::iter::successors(parent_of(pid), |&pid| parent_of(pid))
+}
+
+/// The descendants of process `pid`, parents first, but for those in `spare` and theirs.
+pub fn descendants_of(pid: u32, spare: &[u32]) -> Vec<u32> {
+    let parents = (!kernel_lists_children()).then(all_parents);
+    let (mut found, mut searched) = (vec![pid], 0);
+    while let Some(&pid) = found.get(searched) {
+        let children =
+            parents.as_ref().map_or_else(|| children_of(pid), |all| children_among(all, pid));
+        found.extend(children.into_iter().filter(|child| !spare.contains(child)));
+        searched += 1;
+    }
+    found.split_off(1)
+}
+
 /// Every process with its parent. This reads a file for each process on the machine.
 pub fn all_parents() -> Vec<(u32, u32)> {
     ids_in("/proc").into_iter().filter_map(|pid| Some((pid, parent_of(pid)?))).collect()

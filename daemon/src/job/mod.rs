@@ -53,11 +53,9 @@ impl Job {
 
     /// Running processes and their descendants, but for those of `spare` and this daemon.
     pub fn attached(pids: &[u32], spare: &[u32]) -> Self {
-        let ancestors =
-            |pid| std::iter::successors(family::parent_of(pid), |&p| family::parent_of(p));
         // The others are found as descendants, and so in the right order.
         let mut eldest = pids.to_vec();
-        eldest.retain(|&pid| !ancestors(pid).any(|ancestor| pids.contains(&ancestor)));
+        eldest.retain(|&pid| !family::ancestors_of(pid).any(|ancestor| pids.contains(&ancestor)));
         eldest.sort_unstable();
         eldest.dedup();
         let alarm =
