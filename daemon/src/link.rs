@@ -4,6 +4,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow, bail};
@@ -47,7 +48,7 @@ pub(crate) enum Event {
     RoundTrip(RoundTrip),
     /// The stream has ended, or could not be opened.
     Lost(anyhow::Error),
-    /// SIGTERM or SIGINT.
+    /// A signal that asks the daemon to leave.
     Terminate,
 }
 
@@ -77,6 +78,7 @@ impl Link {
         host: &str,
         metrics: Vec<Metric>,
         pids: Vec<u32>,
+        leave_on: &[libc::c_int],
     ) -> std::io::Result<Self> {
         let (sender, events) = mpsc::channel(INCOMING);
         let bell = Arc::new(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?);
@@ -84,13 +86,18 @@ impl Link {
         let dialler =
             Dialler { front_end, persistence, hello, pids, events: sender, bell: bell.clone() };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let (mut terminate, mut interrupt) = {
+        let mut signals = {
             let _inside = runtime.enter();
-            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)
+            let catch = |&number| signal(SignalKind::from_raw(number));
+            leave_on.iter().map(catch).collect::<Result<Vec<_>, _>>()?
         };
         std::thread::Builder::new().name("link".to_owned()).spawn(move || {
             let on_signal = async {
-                tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+                std::future::poll_fn(|cx| {
+                    let has_come = signals.iter_mut().any(|signal| signal.poll_recv(cx).is_ready());
+                    if has_come { Poll::Ready(()) } else { Poll::Pending }
+                })
+                .await;
                 dialler.tell(Event::Terminate).await;
             };
             runtime.block_on(async { tokio::join!(dialler.run(), on_signal) });

@@ -103,7 +103,20 @@ fn measure(arguments: Arguments) -> anyhow::Result<()> {
         Job::attached(&arguments.pids, &arguments.spare)
     };
     let pids = job.processes().map(|process| process.pid).collect();
-    let link = Link::open(arguments.connect, persistence, &host, sources::metrics(&sources), pids)
-        .context("cannot start the link to the front end")?;
+    let leave_on: &[_] = match (arguments.supervised, paradyn_launch::was_ignored(libc::SIGHUP)) {
+        // It stays as long as its job, and the supervisor has started it with these ignored.
+        (true, _) => &[],
+        (false, true) => &[libc::SIGTERM, libc::SIGINT],
+        (false, false) => &[libc::SIGTERM, libc::SIGINT, libc::SIGHUP],
+    };
+    let link = Link::open(
+        arguments.connect,
+        persistence,
+        &host,
+        sources::metrics(&sources),
+        pids,
+        leave_on,
+    )
+    .context("cannot start the link to the front end")?;
     Engine::new(Context::new(&host, job), sources, link).run()
 }

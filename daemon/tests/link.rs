@@ -110,6 +110,37 @@ fn an_order_to_leave_and_a_signal_each_give_a_last_reading() {
 }
 
 #[test]
+fn a_hangup_ends_a_daemon_started_by_hand_unless_it_was_ignored() {
+    for (action, stays) in [("--default-signal=HUP", false), ("--ignore-signal=HUP", true)] {
+        let bench = Bench::new(User::Ordinary);
+        let (front_end, mut program) = (bench.front_end(&["cpu"]), idle_program(&bench));
+        let pid = program.pid().to_string();
+        let words = ["env", action, "./paradynd", "--connect", "./test.sock", "--pid", &pid];
+        let mut daemon = Running::start(bench.command(&words));
+        front_end.begun();
+        signal(daemon.pid() as i32, libc::SIGHUP);
+        if stays {
+            assert!(!front_end.fresh("cpu").has_left && program.wait().success());
+        }
+        assert!(front_end.finished().has_left && daemon.wait().success());
+    }
+}
+
+#[test]
+fn a_supervised_daemon_stays_with_its_job_through_a_batch_systems_signals() {
+    let bench = Bench::new(User::Ordinary);
+    let (front_end, program) = (bench.front_end(&["cpu"]), bench.compile("work", &[]));
+    let mut job = Running::start(bench.exec(&front_end, &[&program, "wait", "spin", "200"]));
+    let daemon = front_end.begun().hello.unwrap().pid;
+    for sent in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGUSR1, libc::SIGXCPU] {
+        signal(daemon as i32, sent);
+    }
+    front_end.fresh("cpu");
+    assert!(job.wait().success());
+    assert!(front_end.finished().total("cpu") >= 0.2);
+}
+
+#[test]
 fn a_daemon_started_by_hand_waits_for_a_front_end_and_joins_the_next_afresh() {
     let bench = Bench::new(User::Ordinary);
     let mut program = idle_program(&bench);

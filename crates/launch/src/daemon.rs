@@ -10,9 +10,21 @@ use serde::{Deserialize, Serialize};
 use crate::check::{find_in_path, is_runnable};
 use crate::control::{Answer, Channel, News, Received, socket_pair};
 use crate::error::cannot;
-use crate::{LaunchError, check_pids, detached};
+use crate::helper::detached_ignoring;
+use crate::{LaunchError, check_pids};
 
 const NAME: &str = "paradynd";
+
+/// What a batch system sends to every process of a job, which may then work on for a while.
+const MEANT_FOR_THE_JOB: &[libc::c_int] = &[
+    libc::SIGTERM,
+    libc::SIGINT,
+    libc::SIGHUP,
+    libc::SIGQUIT,
+    libc::SIGUSR1,
+    libc::SIGUSR2,
+    libc::SIGXCPU,
+];
 
 /// One thing that this machine can or cannot measure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,7 +75,7 @@ pub fn probe() -> Result<Vec<Check>, LaunchError> {
 /// `socket` goes. If it fails, it says why on the caller's stderr.
 pub fn attach(pids: &[u32], socket: &Path) -> Result<Child, LaunchError> {
     check_pids(pids)?;
-    let mut command = command(socket)?;
+    let mut command = command(socket, &[])?;
     command.args(["--spare", &std::process::id().to_string()]).stderr(Stdio::inherit());
     for pid in pids {
         command.args(["--pid", &pid.to_string()]);
@@ -71,9 +83,9 @@ pub fn attach(pids: &[u32], socket: &Path) -> Result<Child, LaunchError> {
     command.spawn().map_err(cannot("start paradynd"))
 }
 
-fn command(socket: &Path) -> Result<Command, LaunchError> {
+fn command(socket: &Path, ignored: &[libc::c_int]) -> Result<Command, LaunchError> {
     let socket = std::path::absolute(socket).map_err(cannot("find the front end's socket"))?;
-    let mut command = detached(&find_daemon()?);
+    let mut command = detached_ignoring(&find_daemon()?, ignored);
     command.arg("--once").arg("--connect").arg(socket);
     Ok(command)
 }
@@ -91,7 +103,7 @@ pub(crate) struct Daemon {
 impl Daemon {
     pub fn start(socket: &Path) -> Result<Self, LaunchError> {
         let (ours, theirs) = socket_pair().map_err(cannot("start paradynd"))?;
-        let mut command = command(socket)?;
+        let mut command = command(socket, MEANT_FOR_THE_JOB)?;
         command.arg("--supervised").stdin(theirs);
         if std::env::var_os("PARADYN_LOG").is_some() {
             command.stderr(Stdio::inherit());

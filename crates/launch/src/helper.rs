@@ -12,9 +12,14 @@ use crate::inherited::Inherited;
 /// A command that runs `program` in a session of its own, with no signal ignored or blocked, and
 /// with no descriptor but stdin, stdout and stderr. Those are `/dev/null` until they are set.
 pub fn detached(program: &Path) -> Command {
+    detached_ignoring(program, &[])
+}
+
+/// Like [`detached`], but `signals` are ignored from its first instant.
+pub(crate) fn detached_ignoring(program: &Path, signals: &[libc::c_int]) -> Command {
     let mut command = Command::new(program);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let clean = Inherited::clean();
+    let clean = Inherited::ignoring(signals);
     // SAFETY: the closure makes only system calls, and closes nothing before the exec.
     unsafe {
         command.pre_exec(move || {

@@ -5,6 +5,8 @@
 
 use std::sync::OnceLock;
 
+use libc::c_int;
+
 use crate::signals::{self, SignalSet};
 
 /// The state that a program would have had if it had been started in our place.
@@ -29,6 +31,11 @@ static NOTE_AT_START: extern "C" fn() = {
     note
 };
 
+/// Whether this process was started with `signal` ignored, as SIGHUP is under `nohup`.
+pub fn was_ignored(signal: c_int) -> bool {
+    Inherited::at_start().ignored.contains(signal)
+}
+
 impl Inherited {
     pub fn at_start() -> Self {
         *AT_START.get_or_init(|| Self {
@@ -39,10 +46,10 @@ impl Inherited {
         })
     }
 
-    /// Nothing ignored, blocked or closed.
-    pub fn clean() -> Self {
-        let none = SignalSet::from_iter([]);
-        Self { ignored: none, blocked: none, closed: [false; 3] }
+    /// Nothing blocked or closed, and no other signal ignored.
+    pub fn ignoring(signals: &[c_int]) -> Self {
+        let ignored = signals.iter().copied().collect();
+        Self { ignored, blocked: SignalSet::from_iter([]), closed: [false; 3] }
     }
 
     /// Puts this state in place.

@@ -25,4 +25,5 @@ pub use daemon::{Check, attach, find_daemon, probe};
 pub use error::LaunchError;
 pub use exit::Exit;
 pub use helper::detached;
+pub use inherited::was_ignored;
 pub use supervisor::supervise;
