@@ -2,7 +2,7 @@
 
 mod common;
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
@@ -140,6 +140,45 @@ fn we_stop_when_it_stops_and_go_on_whoever_is_continued() {
     signal(program, libc::SIGKILL);
     assert_eq!(job.wait().signal(), Some(libc::SIGKILL));
     assert!(front_end.finished().total("cpu") > 0.0);
+}
+
+#[test]
+fn the_other_ends_of_its_pipes_see_it_close_them() {
+    let (bench, front_end) = start();
+    let script = r#"exec ./paradynd exec --connect ./test.sock -- sh -c "$1" 5>&1"#;
+    let closes = "echo up; exec >&- 5>&-; read x; exec <&- sleep 600";
+    let mut job = Running::start(bench.command(&["sh", "-c", script, "sh", closes]));
+    assert_eq!([job.line(), job.line()], ["up", ""]);
+    let stdin = job.child.stdin.as_mut().unwrap();
+    eventually("its stdin breaks", || stdin.write_all(b"\n").is_err());
+    signal(job.pid() as i32, libc::SIGTERM);
+    assert_eq!(job.wait().signal(), Some(libc::SIGTERM));
+    assert!(front_end.finished().total("cpu") > 0.0);
+}
+
+#[test]
+fn processes_that_outlive_it_are_named_and_left_running() {
+    let (bench, front_end) = start();
+    bench.compile("work", &[]);
+    let script = "trap 'exit 0' USR1; exec 3<&0
+                  for i in 1 2; do ./work say up wait say on <&3 2>&- & done; wait";
+    let mut command = bench.exec(&front_end, &["sh", "-c", script]);
+    command.stderr(Stdio::piped());
+    let mut job = Running::start(command);
+    assert_eq!([job.line(), job.line()], ["up", "up"]);
+    signal(job.pid() as i32, libc::SIGUSR1);
+    let mut said = String::new();
+    job.child.stderr.take().unwrap().read_to_string(&mut said).unwrap();
+    assert!(said.starts_with("paradynd: 2 of `work` are still running"), "{said}");
+    assert_eq!(said.lines().count(), 1);
+    assert!(job.wait().success());
+    assert_eq!([job.line(), job.line()], ["on", "on"]);
+}
+
+#[test]
+fn a_helper_that_follows_it_out_is_not_mentioned() {
+    let (bench, front_end) = start();
+    assert_eq!(bench.run(&front_end, &["bash", "-c", "exec 3> >(read x); echo ran"]), "ran\n");
 }
 
 #[test]

@@ -26,10 +26,13 @@ pub fn parse_ids(text: &[u8]) -> Vec<u32> {
     words.filter_map(|word| word.parse().ok()).collect()
 }
 
+pub(crate) fn stat_of(pid: u32) -> Option<Stat> {
+    Stat::from_read(fs::read(format!("/proc/{pid}/stat")).ok()?.as_slice()).ok()
+}
+
 /// The parent of process `pid`, if both exist.
 pub fn parent_of(pid: u32) -> Option<u32> {
-    let text = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let parent = Stat::from_read(text.as_slice()).ok()?.ppid as u32;
+    let parent = stat_of(pid)?.ppid as u32;
     (parent != 0).then_some(parent)
 }
 

@@ -14,9 +14,11 @@ mod exit;
 pub mod family;
 mod helper;
 mod inherited;
+mod pipes;
 mod reap;
 mod signals;
 mod supervisor;
+mod survivors;
 mod terminal;
 mod witness;
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, getpgid, getpgrp, getpid, set_child_subreaper};
@@ -13,11 +13,12 @@ use crate::child::Held;
 use crate::control::{Answer, News, Received, Usage};
 use crate::daemon::Daemon;
 use crate::error::cannot;
+use crate::pipes::Pipes;
 use crate::reap::{self, State};
 use crate::signals::{self, Caught, SignalSet, Trap};
 use crate::terminal::Terminal;
 use crate::witness::Witness;
-use crate::{Exit, LaunchError, family};
+use crate::{Exit, LaunchError, family, survivors};
 
 /// How long the program is held for the daemon's first collections.
 const START_PATIENCE: Duration = Duration::from_secs(5);
@@ -32,7 +33,7 @@ const LEAVE_PATIENCE: Duration = Duration::from_secs(4);
 ///
 /// Meanwhile this process passes on the signals that it is sent, and adopts the job's orphans.
 /// `front_end`, like any child that it had before, is neither measured nor reaped; it must start no
-/// other until this returns.
+/// other until this returns. Inherited pipes and sockets, but for stderr, become `/dev/null`.
 pub fn supervise(
     command: &[OsString],
     socket: &Path,
@@ -40,6 +41,7 @@ pub fn supervise(
     warn: &dyn Fn(&str),
 ) -> Result<Exit, LaunchError> {
     let program = Path::new(command.first().ok_or(LaunchError::NoCommand)?);
+    let pipes = Pipes::inherited();
     let unmeasured = |error: &LaunchError| warn(&format!("{error}; the program runs unmeasured"));
     let daemon = Daemon::start(socket).inspect_err(unmeasured).ok();
     let trap = Trap::set().map_err(cannot("catch signals"))?;
@@ -47,6 +49,7 @@ pub fn supervise(
     set_child_subreaper(Some(getpid())).ok();
     let held = Held::fork(command, daemon.as_ref().map(Daemon::pid));
     let held = held.map_err(cannot("start the program"))?;
+    pipes.let_go();
     let witness = Witness::start().ok();
     spare.extend(front_end.into_iter().chain(witness.as_ref().map(|witness| witness.pid)));
 
@@ -114,7 +117,9 @@ impl Supervisor<'_> {
     }
 
     fn finish(&mut self) -> Result<Exit, LaunchError> {
+        let ended = Instant::now();
         self.tell(&News::Ended);
+        let was_measured = self.daemon.is_some();
         self.listen(Some(Answer::Seen), END_PATIENCE);
         self.reap_orphans();
         let (exit, command) = reap::reap(self.command).map_err(cannot("wait for the program"))?;
@@ -124,6 +129,9 @@ impl Supervisor<'_> {
         }
         if !self.listen(None, LEAVE_PATIENCE) {
             self.warn("paradynd does not answer; the end of the run may be missing");
+        }
+        if was_measured && let Some(warning) = survivors::warning(ended, &self.spare) {
+            self.warn(&warning);
         }
         Ok(exit)
     }
