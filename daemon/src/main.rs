@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 use clap::{Parser, Subcommand};
 use paradyn_api::locate;
-use paradyn_launch::LaunchError;
+use paradyn_launch::{LaunchError, Survivors};
 use paradynd::context::Context;
 use paradynd::engine::Engine;
 use paradynd::job::Job;
@@ -76,7 +76,11 @@ fn say(message: &str) {
 fn exec(front_end: Option<&str>, command: &[OsString]) -> anyhow::Result<()> {
     paradyn_launch::check_program(&command[0])?;
     let socket = locate::find(front_end)?;
-    paradyn_launch::supervise(command, &socket, None, &say)?.imitate()
+    let (exit, survivors) = paradyn_launch::supervise(command, &socket, None, &say)?;
+    if let Some(warning) = survivors.and_then(Survivors::warning) {
+        say(&warning);
+    }
+    exit.imitate()
 }
 
 fn probe() -> anyhow::Result<()> {

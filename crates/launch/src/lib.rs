@@ -29,3 +29,4 @@ pub use exit::Exit;
 pub use helper::detached;
 pub use inherited::was_ignored;
 pub use supervisor::supervise;
+pub use survivors::Survivors;

@@ -18,7 +18,7 @@ use crate::reap::{self, State};
 use crate::signals::{self, Caught, SignalSet, Trap};
 use crate::terminal::Terminal;
 use crate::witness::Witness;
-use crate::{Exit, LaunchError, family, survivors};
+use crate::{Exit, LaunchError, Survivors, family};
 
 /// How long the program is held for the daemon's first collections.
 const START_PATIENCE: Duration = Duration::from_secs(5);
@@ -29,7 +29,7 @@ const LEAVE_PATIENCE: Duration = Duration::from_secs(4);
 
 /// Runs `command` under a daemon that reports to the front end at `socket`, and returns once the
 /// command has ended and the daemon has gone. If the daemon fails, `warn` is told and the command
-/// runs all the same.
+/// runs all the same. The survivors are given only if it was measured to its end.
 ///
 /// Meanwhile this process passes on the signals that it is sent, and adopts the job's orphans.
 /// `front_end`, like any child that it had before, is neither measured nor reaped; it must start no
@@ -39,7 +39,7 @@ pub fn supervise(
     socket: &Path,
     front_end: Option<u32>,
     warn: &dyn Fn(&str),
-) -> Result<Exit, LaunchError> {
+) -> Result<(Exit, Option<Survivors>), LaunchError> {
     let program = Path::new(command.first().ok_or(LaunchError::NoCommand)?);
     let pipes = Pipes::inherited();
     let unmeasured = |error: &LaunchError| warn(&format!("{error}; the program runs unmeasured"));
@@ -65,10 +65,12 @@ pub fn supervise(
     };
     let started = supervisor.start(held, program);
     supervisor.wait_for_end();
+    let (ended, spare) = (Instant::now(), supervisor.spare.clone());
+    let survivors = supervisor.daemon.is_some().then_some(Survivors { ended, spare });
     let exit = supervisor.finish();
     set_child_subreaper(None).ok();
     started.map_err(|cause| explain_failed_exec(program, cause))?;
-    exit
+    Ok((exit?, survivors))
 }
 
 struct Supervisor<'a> {
@@ -117,9 +119,7 @@ impl Supervisor<'_> {
     }
 
     fn finish(&mut self) -> Result<Exit, LaunchError> {
-        let ended = Instant::now();
         self.tell(&News::Ended);
-        let was_measured = self.daemon.is_some();
         self.listen(Some(Answer::Seen), END_PATIENCE);
         self.reap_orphans();
         let (exit, command) = reap::reap(self.command).map_err(cannot("wait for the program"))?;
@@ -129,9 +129,6 @@ impl Supervisor<'_> {
         }
         if !self.listen(None, LEAVE_PATIENCE) {
             self.warn("paradynd does not answer; the end of the run may be missing");
-        }
-        if was_measured && let Some(warning) = survivors::warning(ended, &self.spare) {
-            self.warn(&warning);
         }
         Ok(exit)
     }

@@ -11,19 +11,28 @@ const GRACE: Duration = Duration::from_millis(250);
 const LOOK_PERIOD: Duration = Duration::from_millis(2);
 const MOST_NAMES: usize = 4;
 
-/// A warning, if any of our descendants but those of `spare` outlive a command that has `ended`.
-/// It waits only while there are some.
-pub(crate) fn warning(ended: Instant, spare: &[u32]) -> Option<String> {
-    loop {
-        let descendants = family::descendants_of(std::process::id(), spare);
-        let names: Vec<_> = descendants.into_iter().filter_map(name_if_alive).collect();
-        if names.is_empty() {
-            return None;
+/// Whatever is left of a job whose command has ended.
+#[derive(Debug)]
+pub struct Survivors {
+    pub(crate) ended: Instant,
+    /// Our children that were not part of the job.
+    pub(crate) spare: Vec<u32>,
+}
+
+impl Survivors {
+    /// A warning, if any process lives on. This can wait a little, so end the run first.
+    pub fn warning(self) -> Option<String> {
+        loop {
+            let descendants = family::descendants_of(std::process::id(), &self.spare);
+            let names: Vec<_> = descendants.into_iter().filter_map(name_if_alive).collect();
+            if names.is_empty() {
+                return None;
+            }
+            if self.ended.elapsed() >= GRACE {
+                return Some(describe(&names));
+            }
+            std::thread::sleep(LOOK_PERIOD);
         }
-        if ended.elapsed() >= GRACE {
-            return Some(describe(&names));
-        }
-        std::thread::sleep(LOOK_PERIOD);
     }
 }
 

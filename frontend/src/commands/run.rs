@@ -12,6 +12,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use paradyn_launch::Survivors;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -46,9 +47,12 @@ pub fn run(Run { measuring, command }: Run) -> Result<()> {
 
     let pid = front_end.process.id();
     let exit = paradyn_launch::supervise(&command, ready.socket.as_ref(), Some(pid), &say);
-    let ending = exit.as_ref().map_or(Ending::NeverBegan, |exit| Ending::Exited(exit.code()));
+    let ending = exit.as_ref().map_or(Ending::NeverBegan, |(exit, _)| Ending::Exited(exit.code()));
     let saved = front_end.finish(ending);
-    let exit = exit?;
+    let (exit, survivors) = exit?;
+    if let Some(warning) = survivors.and_then(Survivors::warning) {
+        say(&warning);
+    }
 
     let saved = saved.unwrap_or_else(|error| {
         say(&format!("{error:#}"));
