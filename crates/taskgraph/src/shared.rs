@@ -3,7 +3,7 @@
 //! Times are ticks of the process's clock. Only the process writes here.
 
 use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::Ordering::{Relaxed, Release};
 
 use crate::path::Path;
 use crate::ring::Ring;
@@ -211,8 +211,9 @@ impl Shared {
         room.array(number, 1)?.first()
     }
 
+    #[cfg(feature = "std")]
     pub(crate) fn holds(&self, generation: u64) -> bool {
-        self.control.generation.0.load(Acquire) == generation.wrapping_add(1)
+        self.control.generation.0.load(core::sync::atomic::Ordering::Acquire) == generation.wrapping_add(1)
     }
 
     /// Empties the graph for `generation`.

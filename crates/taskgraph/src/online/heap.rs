@@ -1,7 +1,7 @@
 //! The process's private memory for the live part of the graph.
 
 use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::Ordering::{Acquire, Release};
 
 use super::dependences::Tie;
 use super::join::Join;
@@ -11,10 +11,6 @@ use super::table::{Entry, Table};
 use super::task::Task;
 use crate::path::Path;
 use crate::word::{Atomics, Word};
-
-/// `Heap::adopted` while no generation is, and while one is being.
-const NONE: u64 = 0;
-const BUSY: u64 = u64::MAX;
 
 /// A type with a pool in the heap.
 pub(super) trait Pooled: Atomics {
@@ -28,7 +24,7 @@ macro_rules! pools {
         /// The live tasks, and what they still need of those that have ended.
         pub struct Heap<'m> {
             $($name: Pool<'m, $type>,)*
-            /// One more than the generation that the pools belong to.
+            /// One more than the generation that the pools belong to; zero at first.
             adopted: AtomicU64,
             /// How often the pools have been reset. Tokens and caches are good for one epoch.
             pub(super) epoch: Word,
@@ -50,7 +46,7 @@ macro_rules! pools {
                 let zero = || Word(AtomicU64::new(0));
                 Self {
                     $($name: Pool::new(carve($parts)),)*
-                    adopted: AtomicU64::new(NONE),
+                    adopted: AtomicU64::new(0),
                     epoch: zero(),
                     last_region: LastRegion { end: zero(), node: zero() },
                 }
@@ -107,27 +103,17 @@ pub(super) struct LastRegion {
 }
 
 impl Heap<'_> {
-    /// Gives up the graph so far, as the child of a `fork` must.
-    pub fn abandon(&self) {
-        self.adopted.store(NONE, Relaxed);
-    }
-
     #[inline]
     pub(super) fn has_adopted(&self, generation: u64) -> bool {
         self.adopted.load(Acquire) == generation.wrapping_add(1).max(1)
     }
 
-    /// Empties the heap for `generation`, and does `also`, unless another thread is doing so.
-    pub(super) fn adopt(&self, generation: u64, also: impl FnOnce()) {
-        let wanted = generation.wrapping_add(1).max(1);
-        let claim = |adopted| (adopted != wanted && adopted != BUSY).then_some(BUSY);
-        if self.adopted.fetch_update(Acquire, Relaxed, claim).is_ok() {
-            also();
-            self.reset_pools();
-            self.epoch.add(1);
-            self.last_region.end.set(0);
-            self.last_region.node.set(0);
-            self.adopted.store(wanted, Release);
-        }
+    /// Empties the heap for `generation`.
+    pub(super) fn adopt(&self, generation: u64) {
+        self.reset_pools();
+        self.epoch.add(1);
+        self.last_region.end.set(0);
+        self.last_region.node.set(0);
+        self.adopted.store(generation.wrapping_add(1).max(1), Release);
     }
 }

@@ -60,16 +60,26 @@ pub struct Graph<'m> {
 }
 
 impl<'m> Graph<'m> {
-    /// Starts measuring if it has not begun. Call it just before an outermost region is opened.
+    /// Whether it has begun the generation that the daemon asks for.
+    #[inline]
+    pub fn is_armed(self) -> bool {
+        self.heap.has_adopted(self.settings.generation)
+    }
+
+    /// Begins that generation, unless it has. One thread at a time may call this.
     pub fn arm(self) {
-        let generation = self.settings.generation;
-        self.heap.adopt(generation, || self.shared.restart(self.room, generation));
+        if !self.is_armed() {
+            self.shared.restart(self.room, self.settings.generation);
+            self.heap.adopt(self.settings.generation);
+        }
     }
 
     /// Notes that a region is running whose beginning was not seen.
     pub fn note_joined_late(self) {
-        self.arm();
-        self.shared.raise(Flag::JoinedLate);
+        // Without memory, no region's beginning is seen.
+        if !self.shared.has(Flag::OutOfMemory) {
+            self.shared.raise(Flag::JoinedLate);
+        }
     }
 
     /// What takes an event that happens `now`, in ticks above zero, unless nothing is measured.
@@ -81,8 +91,8 @@ impl<'m> Graph<'m> {
         thread: usize,
         now: u64,
     ) -> Option<Tracker<'w, 'm>> {
-        let Self { heap, shared, room, settings: Settings { generation, node_limit } } = self;
-        if !heap.has_adopted(generation) || shared.has(Flag::OutOfMemory) {
+        let Self { heap, shared, room, settings: Settings { node_limit, .. } } = self;
+        if !self.is_armed() || shared.has(Flag::OutOfMemory) {
             return None;
         }
         if worker.epoch != heap.epoch.get() {
