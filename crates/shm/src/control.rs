@@ -58,6 +58,8 @@ pub struct Control {
     is_monotonic: AtomicU32,
     segment_bytes: AtomicU64,
     blame_ticks: AtomicU64,
+    /// The daemon's process id, where Yama needs each process to let it read; otherwise zero.
+    pub reader: AtomicU64,
     origin: [AtomicU64; 2],
     /// For each bit of [`Want`], the tick at which it was last turned on.
     since: [AtomicU64; 32],

@@ -21,7 +21,7 @@ impl Durations {
     /// Counts one duration, if there is room.
     #[inline]
     pub fn add(&self, room: &impl Allocate, ticks: u64) {
-        let bucket = bucket_of(ticks).min(BLOCK * BLOCKS - 1);
+        let bucket = bucket_of(ticks);
         let link = &self.0[bucket / BLOCK];
         if let Some(block) = room.segment().follow(link).or_else(|| new_block(room, link)) {
             add(&block[bucket % BLOCK], 1);
@@ -47,10 +47,15 @@ fn new_block<'a>(room: &'a impl Allocate, link: &Link<Block>) -> Option<&'a Bloc
     Some(block)
 }
 
+/// The middle of the bucket that `ticks` falls in.
+pub(crate) fn rounded(ticks: u64) -> u64 {
+    middle_of(bucket_of(ticks))
+}
+
 #[inline]
 fn bucket_of(ticks: u64) -> usize {
     let shift = (ticks | 1 << PRECISION).ilog2() - PRECISION;
-    ((shift as usize) << PRECISION) + (ticks >> shift) as usize
+    (((shift as usize) << PRECISION) + (ticks >> shift) as usize).min(BLOCK * BLOCKS - 1)
 }
 
 fn middle_of(bucket: usize) -> u64 {

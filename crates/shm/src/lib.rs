@@ -62,7 +62,7 @@ pub use header::{Area, Header, Loss, Note, PhaseRequest};
 pub use node::{Binary, Kind, Node, Site};
 pub use ring::{History, Ring};
 pub use segment::{Allocate, Id, Link, Segment, Shared, UNIT};
-pub use slot::{MAX_ACCOUNTS, MAX_TEAMS, MAX_THREADS, Occupant, Slot, State, Ticket};
+pub use slot::{LastJoin, MAX_ACCOUNTS, MAX_TEAMS, MAX_THREADS, Occupant, Slot, State, Ticket};
 pub use text::Text;
 pub use timer::Timer;
 

@@ -41,11 +41,15 @@ pub enum Kind {
     Condition,
     /// A wait at a pthread barrier.
     ThreadBarrier,
+    /// A `sections` construct. It only names a part of the task graph: its accounts stay empty.
+    Sections,
+    /// A `single` construct, likewise.
+    Single,
 }
 
 impl Kind {
     /// Every kind, in the order of their numbers.
-    pub const ALL: [Self; 15] = {
+    pub const ALL: [Self; 17] = {
         use Kind::*;
         [
             Parallel,
@@ -63,6 +67,8 @@ impl Kind {
             Mutex,
             Condition,
             ThreadBarrier,
+            Sections,
+            Single,
         ]
     };
 
@@ -74,6 +80,7 @@ impl Kind {
             Self::Parallel | Self::User => Want::REGIONS,
             Self::Task => Want::TASKS,
             Self::Loop | Self::InlinedLoop => Want::CHUNKS,
+            Self::Sections | Self::Single => Want::NOTHING,
             _ => Want::WAITS,
         }
     }

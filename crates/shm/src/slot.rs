@@ -50,6 +50,17 @@ pub struct Occupant {
     pub has_ended: bool,
 }
 
+/// See [`Slot::last_join`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LastJoin {
+    /// How long it lasted.
+    pub ticks: u64,
+    /// The middle of the bucket that it falls in.
+    pub bucket: u64,
+    /// The thread that it was for.
+    pub culprit: Option<u32>,
+}
+
 /// Names one run of a parallel region: the opener's slot, a depth, and a serial number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ticket(pub u64);
@@ -66,7 +77,8 @@ impl Ticket {
         self.0 as usize % MAX_TEAMS
     }
 
-    fn is_running(self, segment: Segment<'_>) -> bool {
+    /// Whether the region has yet to end.
+    pub fn is_running(self, segment: Segment<'_>) -> bool {
         let opener = Id::<Slot>::new(self.0 as u32 >> 8).and_then(|id| segment.get(id));
         opener.is_some_and(|opener| opener.teams[self.depth()].load(Acquire) == self.0)
     }
@@ -77,6 +89,7 @@ impl Ticket {
 struct Dismissal {
     ticket: AtomicU64,
     tick: AtomicU64,
+    last: AtomicU32,
 }
 
 /// A thread's state and accounts.
@@ -137,10 +150,23 @@ impl Slot {
         if kind != Kind::Join || !reading.is_open() {
             return Some(reading.total(since, now));
         }
-        let end = self.region_end(segment).unwrap_or(now);
+        let end = self.region_end(segment).map_or(now, |end| end.max(account.timer.start()));
         let again = account.timer.read();
         // A timer that has moved meanwhile is not one that was left open long ago.
         Some(if again == reading { reading.total(since, end) } else { again.total(since, now) })
+    }
+
+    /// A dismissed worker's wait at the end of its last region, which it adds to its durations and
+    /// culprits only at its next. Ask after reading those, and add it to them.
+    pub fn last_join(&self, segment: Segment<'_>, account: &Account) -> Option<LastJoin> {
+        let (start, ticket) = (account.timer.start(), Ticket(self.ticket.load(Acquire)));
+        let is_join = account.kind.load(Relaxed) == Kind::Join as u32;
+        let is_timed = is_join && account.timer.is_open() && start != 0;
+        let (end, last) =
+            self.dismissed(ticket).filter(|_| is_timed && !ticket.is_running(segment))?;
+        let culprit = Some(last).filter(|&tid| tid != 0 && tid != self.occupant().tid);
+        let ticks = end.checked_sub(start).filter(|_| account.timer.start() == start)?;
+        Some(LastJoin { ticks, bucket: crate::durations::rounded(ticks), culprit })
     }
 
     /// What the thread is doing, and for a worker that has been dismissed, the tick from which it
@@ -155,7 +181,7 @@ impl Slot {
     /// When its region ended, or zero if that was not timed. `None` while it runs.
     fn region_end(&self, segment: Segment<'_>) -> Option<u64> {
         let ticket = Ticket(self.ticket.load(Acquire));
-        (!ticket.is_running(segment)).then(|| self.dismissed(ticket).unwrap_or(0))
+        (!ticket.is_running(segment)).then(|| self.dismissed(ticket).map_or(0, |(tick, _)| tick))
     }
 }
 
@@ -216,17 +242,19 @@ impl Slot {
         self.teams[ticket.depth()].store(0, Release);
     }
 
-    /// Tells this slot's thread that the region of `ticket` ended at `tick`.
+    /// Tells this slot's thread that the region of `ticket` ended at `tick`, and which thread
+    /// arrived `last`; zero if that is unknown.
     #[inline]
-    pub fn dismiss(&self, ticket: Ticket, tick: u64) {
+    pub fn dismiss(&self, ticket: Ticket, tick: u64, last: u32) {
+        self.dismissal.last.store(last, Relaxed);
         self.dismissal.tick.store(tick, Relaxed);
         self.dismissal.ticket.store(ticket.0, Release);
     }
 
-    /// When the region of `ticket` ended, if this thread has been told.
+    /// What [`Slot::dismiss`] said of the region of `ticket`, if anything.
     #[inline]
-    pub fn dismissed(&self, ticket: Ticket) -> Option<u64> {
+    pub fn dismissed(&self, ticket: Ticket) -> Option<(u64, u32)> {
         let is_told = self.dismissal.ticket.load(Acquire) == ticket.0;
-        is_told.then(|| self.dismissal.tick.load(Relaxed))
+        is_told.then(|| (self.dismissal.tick.load(Relaxed), self.dismissal.last.load(Relaxed)))
     }
 }

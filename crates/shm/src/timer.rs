@@ -12,34 +12,45 @@ const SHIFT: u32 = 2;
 /// The word is a sum of ticks above two flags. Opening subtracts the time and closing adds it, so a
 /// reader of an open timer only has to add its own. When times are not wanted, opening sets just a
 /// flag, and such an interval counts from when they came to be wanted.
-#[repr(transparent)]
+#[repr(C)]
 #[derive(Default)]
-pub struct Timer(AtomicU64);
+pub struct Timer {
+    word: AtomicU64,
+    /// When the latest interval began; zero if it was untimed.
+    start: AtomicU64,
+}
 
 impl Timer {
     /// Whether an interval is in progress.
     #[inline]
     pub fn is_open(&self) -> bool {
-        self.0.load(Relaxed) & OPEN != 0
+        self.word.load(Relaxed) & OPEN != 0
+    }
+
+    /// The tick at which the latest interval began, or zero if it was untimed.
+    #[inline]
+    pub fn start(&self) -> u64 {
+        self.start.load(Relaxed)
     }
 
     /// Begins an interval at `start`, or untimed if that is zero.
     #[inline]
     pub fn open(&self, start: u64) {
         let flags = if start == 0 { OPEN } else { OPEN | TIMED };
-        let sum = self.0.load(Relaxed) & !(OPEN | TIMED);
-        self.0.store(sum.wrapping_sub(start << SHIFT) | flags, Release);
+        let sum = self.word.load(Relaxed) & !(OPEN | TIMED);
+        self.start.store(start, Relaxed);
+        self.word.store(sum.wrapping_sub(start << SHIFT) | flags, Release);
     }
 
-    /// Ends the interval that was opened with `start`, and counts `ticks` for it.
+    /// Ends the interval, and counts `ticks` for it.
     #[inline]
-    pub fn close(&self, start: u64, ticks: u64) {
-        let sum = self.0.load(Relaxed) & !(OPEN | TIMED);
-        self.0.store(sum.wrapping_add(start.wrapping_add(ticks) << SHIFT), Release);
+    pub fn close(&self, ticks: u64) {
+        let sum = self.word.load(Relaxed) & !(OPEN | TIMED);
+        self.word.store(sum.wrapping_add(self.start().wrapping_add(ticks) << SHIFT), Release);
     }
 
     pub(crate) fn read(&self) -> Reading {
-        Reading(self.0.load(Acquire))
+        Reading(self.word.load(Acquire))
     }
 }
 

@@ -1,0 +1,237 @@
+//! Explicit tasks.
+
+use core::ffi::c_int;
+use core::ptr;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use paradyn_shm::{Id, Kind, Node};
+
+use super::Data;
+use super::frames::Frame;
+use crate::graph::{Access, Token};
+use crate::loader::function;
+use crate::recorder::{Task, Thread};
+
+/// Values of `ompt_task_flag_t`.
+const EXPLICIT: c_int = 0x4;
+const TASKWAIT: c_int = 0x10;
+const UNDEFERRED: c_int = 0x0800_0000;
+const UNTIED: c_int = 0x1000_0000;
+const FINAL: c_int = 0x2000_0000;
+
+/// The runtime's `ompt_get_task_info`, or zero.
+pub(super) static TASK_INFO: AtomicUsize = AtomicUsize::new(0);
+
+/// Values of `ompt_task_status_t`.
+const COMPLETE: c_int = 1;
+const YIELD: c_int = 2;
+const CANCEL: c_int = 3;
+const DETACH: c_int = 4;
+const SWITCH: c_int = 7;
+const TASKWAIT_COMPLETE: c_int = 8;
+
+/// A task's word: its construct in 24 bits, its [`Life`] in two, and a payload.
+#[derive(Clone, Copy)]
+struct Word(u64);
+
+/// What a word's payload is, and whether the task has run before.
+#[derive(Clone, Copy, PartialEq)]
+enum Life {
+    /// It runs in one piece. The payload is its token.
+    Tied,
+    /// It may run in several, and has yet to start. The payload is its token.
+    Untied,
+    /// It has started, and the payload is still its token.
+    Started,
+    /// It has started, has no token, and the payload is its ticks so far.
+    Timed,
+}
+
+const PAYLOAD_SHIFT: u32 = u64::BITS - Token::BITS;
+
+impl Word {
+    #[inline(always)]
+    fn new(node: Option<Id<Node>>, life: Life, payload: u64) -> Self {
+        Self(payload << PAYLOAD_SHIFT | (life as u64) << 24 | u64::from(Id::raw(node)))
+    }
+
+    #[inline(always)]
+    fn node(self) -> Option<Id<Node>> {
+        Id::new(self.0 as u32 & 0xff_ffff)
+    }
+
+    #[inline(always)]
+    fn life(self) -> Life {
+        [Life::Tied, Life::Untied, Life::Started, Life::Timed][(self.0 >> 24) as usize % 4]
+    }
+
+    #[inline(always)]
+    fn token(self) -> Token {
+        Token(if self.life() == Life::Timed { 0 } else { self.0 >> PAYLOAD_SHIFT })
+    }
+
+    /// With a piece of `ticks` added. Its length is given up if a piece is unknown or it overflows.
+    fn after_piece(self, ticks: Option<u64>) -> Self {
+        if self.life() != Life::Timed {
+            return self;
+        }
+        let sum = ticks.map(|ticks| ticks.saturating_add(self.0 >> PAYLOAD_SHIFT));
+        match sum.filter(|sum| sum >> Token::BITS == 0) {
+            Some(sum) => Self::new(self.node(), Life::Timed, sum),
+            None => Self::new(self.node(), Life::Started, 0),
+        }
+    }
+}
+
+pub(super) extern "C" fn create(
+    _creator: usize,
+    _frame: usize,
+    data: &Data,
+    flags: c_int,
+    _has_dependences: c_int,
+    call: usize,
+) {
+    let Some(thread) = Thread::current() else { return };
+    if flags & TASKWAIT != 0 {
+        await_dependences(thread, call);
+    } else if flags & EXPLICIT != 0 {
+        // In a team of one, libomp marks every task undeferred by its own choice.
+        let is_undeferred = flags & UNDEFERRED != 0
+            && (thread.team_size() > 1 || (thread.has_graph() && must_run_at_once(data)));
+        let Task { node, token } = thread.create_task(call, 0, is_undeferred);
+        let life = if flags & UNTIED == 0 { Life::Tied } else { Life::Untied };
+        data.set(Word::new(Some(node), life, token.0).0);
+    }
+}
+
+/// Whether the program has made a new task undeferred: its creator is final, or it has `if(0)`, for
+/// which libomp has already made it the current task.
+#[inline(never)]
+fn must_run_at_once(new: &Data) -> bool {
+    type TaskInfo =
+        extern "C" fn(c_int, &mut c_int, &mut *const Data, usize, usize, usize) -> c_int;
+    let (address, mut flags, mut current) = (TASK_INFO.load(Relaxed), 0, ptr::null());
+    if address != 0 {
+        // SAFETY: that is its type, and it takes null for what is not asked for.
+        unsafe { function::<TaskInfo>(address)(0, &mut flags, &mut current, 0, 0, 0) };
+    }
+    flags & FINAL != 0 || ptr::eq(current, new)
+}
+
+/// The wait's word is left alone: libomp has one for each thread, and insists that it be unused.
+#[inline(never)]
+fn await_dependences(thread: &Thread, call: usize) {
+    thread.ompt.frames.push(thread, || {
+        let wait = thread.graph(|graph| graph.await_dependences());
+        Frame::Dependences(thread.begin_unseen_wait(Kind::Taskwait, call), wait)
+    });
+}
+
+/// `ompt_dependence_t`.
+#[repr(C)]
+pub(super) struct Dependence {
+    address: usize,
+    kind: c_int,
+}
+
+pub(super) unsafe extern "C" fn dependences(data: &Data, list: *const Dependence, count: c_int) {
+    let Some(thread) = Thread::existing() else { return };
+    thread.graph(|graph| {
+        let task = match thread.ompt.frames.top() {
+            Some(Frame::Dependences(_, wait)) => wait,
+            _ => Word(data.get()).token(),
+        };
+        for index in 0..count as usize {
+            // SAFETY: the runtime says that there are so many.
+            let Dependence { address, kind } = unsafe { list.add(index).read() };
+            let access = match kind {
+                1 => Access::Read,
+                2 | 3 => Access::Write,
+                4 => Access::Mutex,
+                7 => Access::Set,
+                34 | 35 => Access::Everything,
+                // The iterations of a doacross loop.
+                _ => continue,
+            };
+            graph.task_depend(task, address, access);
+        }
+    });
+}
+
+pub(super) extern "C" fn schedule(prior: Option<&Data>, status: c_int, next: Option<&Data>) {
+    let Some(thread) = Thread::current() else { return };
+    let frames = &thread.ompt.frames;
+    let address = |data: Option<&Data>| data.map_or(0, |data| ptr::from_ref(data).addr());
+    match (status, frames.top()) {
+        (COMPLETE | CANCEL | DETACH, Some(Frame::Task { task, running, .. }))
+            if task == address(prior) =>
+        {
+            frames.pop();
+            match prior.filter(|data| Word(data.get()).life() != Life::Tied) {
+                None => thread.end_task(&running),
+                Some(data) => finish_untied(
+                    thread,
+                    Word(data.get()).after_piece(thread.end_piece(&running, true)),
+                ),
+            }
+        }
+        // An untied task puts the rest of itself back in the queue.
+        (SWITCH | YIELD, Some(Frame::Task { task, resumes, running }))
+            if (task, resumes) == (address(prior), address(next)) =>
+        {
+            frames.pop();
+            let ticks = thread.end_piece(&running, false);
+            prior.inspect(|data| data.set(Word(data.get()).after_piece(ticks).0));
+        }
+        (SWITCH | YIELD, _) => {
+            let Some((data, node)) = next.and_then(|data| Some((data, Word(data.get()).node()?)))
+            else {
+                return;
+            };
+            frames.push(thread, || Frame::Task {
+                running: start(thread, data, node),
+                task: address(next),
+                resumes: address(prior),
+            });
+        }
+        (TASKWAIT_COMPLETE, Some(Frame::Dependences(outer, wait))) => {
+            frames.pop();
+            thread.end_unseen_wait(&outer);
+            thread.graph(|graph| graph.dependences_met(wait));
+        }
+        (COMPLETE | CANCEL | DETACH | TASKWAIT_COMPLETE, _) if frames.has_overflowed() => {
+            frames.pop()
+        }
+        // Whichever piece of an untied task returns last reports the end, even one that has left.
+        (COMPLETE | CANCEL | DETACH, _) => {
+            let word = Word(prior.map_or(0, Data::get));
+            if matches!(word.life(), Life::Started | Life::Timed) {
+                let (task, present) = (word.token(), thread.current_task());
+                thread.graph(|graph| {
+                    graph.task_switch(present, task, false);
+                    graph.task_switch(task, present, true);
+                });
+                finish_untied(thread, word);
+            }
+        }
+        _ => {}
+    }
+}
+
+#[inline(always)]
+fn start(thread: &Thread, data: &Data, node: Id<Node>) -> crate::recorder::Running {
+    let word = Word(data.get());
+    let token = word.token();
+    if word.life() == Life::Untied {
+        let life = if token == Token::default() { Life::Timed } else { Life::Started };
+        data.set(Word::new(Some(node), life, token.0).0);
+    }
+    thread.start_task(Task { node, token }, matches!(word.life(), Life::Tied | Life::Untied))
+}
+
+#[inline(never)]
+fn finish_untied(thread: &Thread, word: Word) {
+    if let (Some(node), Life::Timed) = (word.node(), word.life()) {
+        thread.note_task_length(node, word.0 >> PAYLOAD_SHIFT);
+    }
+}
