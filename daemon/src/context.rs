@@ -39,7 +39,7 @@ impl Context {
         let machine = Machine::new(host, &mut registry);
         let (accounts, tunables) = Default::default();
         Self {
-            agents: Agents::new(job.agent_folder()),
+            agents: Agents::new((!job.is_standing).then(|| job.agent_folder())),
             job,
             registry,
             accounts,

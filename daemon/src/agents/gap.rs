@@ -29,6 +29,11 @@ pub enum Cause {
     )]
     Static,
     #[error(
+        "has libgomp linked in statically, so its OpenMP regions and waits are not measured. Link \
+         it dynamically"
+    )]
+    StaticRuntime,
+    #[error(
         "runs without the agent, so its regions and waits are not measured. It must be a 64-bit \
          program that is not set-user-id, and inherit LD_PRELOAD and PARADYN_AGENT"
     )]
@@ -75,7 +80,7 @@ impl Cause {
 
     /// Whether it hides all that OpenMP does and nothing else, so that user regions are whole.
     pub fn hides_only_openmp(self) -> bool {
-        matches!(self, Self::OtherTool | Self::ToolsDisabled | Self::NoEvents)
+        matches!(self, Self::StaticRuntime | Self::OtherTool | Self::ToolsDisabled | Self::NoEvents)
     }
 
     /// Those that an agent has reported.

@@ -4,7 +4,7 @@ use std::fs;
 
 use paradyn_model::ResourceId;
 use paradyn_shm::LIBRARY;
-use paradyn_symbols::Mapping;
+use paradyn_symbols::{Mapping, has_string};
 use rustc_hash::FxHashMap;
 
 use super::gap::{Cause, Gap};
@@ -12,6 +12,8 @@ use crate::job::Job;
 
 /// The most gaps of ended processes that are remembered.
 const MAX_CLOSED: usize = 10_000;
+/// How libgomp begins its errors.
+const LIBGOMP_MESSAGE: &str = "\nlibgomp: ";
 
 #[derive(Default)]
 pub(super) struct Gaps {
@@ -79,8 +81,12 @@ fn inspect(tid: u32) -> Option<Result<(), Cause>> {
         names.any(|name| name.starts_with(start))
     };
     if has(LIBRARY) {
-        return is_told_the_folder(tid)
-            .map(|is_told| is_told.then_some(()).ok_or(Cause::NotLoaded));
+        let program = format!("/proc/{tid}/exe");
+        return Some(match is_told_the_folder(tid)? {
+            false => Err(Cause::NotLoaded),
+            true if has_string(program.as_ref(), LIBGOMP_MESSAGE) => Err(Cause::StaticRuntime),
+            true => Ok(()),
+        });
     }
     // The loader maps what is preloaded before the C library, and the kernel maps the loader
     // before the vDSO.

@@ -37,8 +37,9 @@ const MAX_IMAGES: usize = 16_384;
 
 /// The job's agents.
 pub struct Agents {
-    /// Or why there are no agents, and the fix.
-    folder: Result<Folder, String>,
+    folder: Option<Folder>,
+    /// Why the job has no agents, and the fix. A daemon without a job has neither this nor a folder.
+    absence: Option<String>,
     /// By the name of the source that asks.
     wants: BTreeMap<&'static str, Want>,
     images: BTreeMap<OsString, Rc<Image>>,
@@ -51,9 +52,11 @@ pub struct Agents {
 
 impl Agents {
     /// For a job whose agents use `folder`, or that has none for the reason given.
-    pub(crate) fn new(folder: Result<PathBuf, String>) -> Self {
+    pub(crate) fn new(folder: Option<Result<PathBuf, String>>) -> Self {
+        let folder = folder.map(|path| path.and_then(Folder::open)).transpose();
         Self {
-            folder: folder.and_then(Folder::open),
+            absence: folder.as_ref().err().cloned(),
+            folder: folder.unwrap_or_default(),
             wants: BTreeMap::new(),
             images: BTreeMap::new(),
             serials: 0,
@@ -74,7 +77,7 @@ impl Agents {
 
     /// Fails for a job that was started without the agent.
     pub fn check_present(&self) -> Result<(), Refused> {
-        self.folder.as_ref().map(drop).map_err(|reason| Refused(reason.clone()))
+        self.absence.clone().map(Refused).map_or(Ok(()), Err)
     }
 
     fn wanted(&self) -> Want {
@@ -83,7 +86,7 @@ impl Agents {
 
     /// The control file, if the job has agents.
     pub fn control(&self) -> Option<&Control> {
-        self.folder.as_ref().ok().map(|folder| folder.control.control())
+        self.folder.as_ref().map(|folder| folder.control.control())
     }
 
     /// The images, oldest first. One that has ended stays for one round of `catch_up`.
@@ -96,12 +99,12 @@ impl Agents {
     /// Whether the regions of `process` are known.
     pub fn observes(&self, process: ResourceId) -> bool {
         let is_hidden = |gap: &Gap| gap.process == process && gap.cause.affects(Want::STATES);
-        self.folder.is_ok() && !self.gaps.all().any(is_hidden)
+        self.folder.is_some() && !self.gaps.all().any(is_hidden)
     }
 
     /// What keeps `want` from being measured, for a source's status.
     pub fn trouble(&self, want: Want, resources: &Resources) -> Option<Trouble> {
-        if let Err(reason) = &self.folder {
+        if let Some(reason) = &self.absence {
             return Some(Trouble::Unavailable(reason.clone()));
         }
         let mut gaps = self.gaps.all();
@@ -111,7 +114,7 @@ impl Agents {
 
     /// Maps the segments that are new, and hears of phases and of the ends of images.
     pub fn discover(&mut self) {
-        let Ok(folder) = &mut self.folder else { return };
+        let Some(folder) = &mut self.folder else { return };
         let events = folder.take_events();
         for (name, pid) in folder.list() {
             if self.images.len() + self.unborn.len() >= MAX_IMAGES {
@@ -144,7 +147,7 @@ impl Agents {
     /// The processes that made a segment but could not fill it in.
     fn stillborn(&mut self) -> Vec<u32> {
         let (mut pids, now) = (Vec::new(), clock::now());
-        let Ok(folder) = &self.folder else { return pids };
+        let Some(folder) = &self.folder else { return pids };
         self.unborn.retain(|name, &mut (pid, found)| {
             let (is_alive, path) = (job::task_exists(pid, pid), folder.path.join(name));
             // It may have done so, and ended, since the last try.
@@ -162,7 +165,7 @@ impl Agents {
 
     /// Readable when [`Self::discover`] has something to find.
     pub(crate) fn descriptor(&self) -> Option<BorrowedFd<'_>> {
-        self.folder.as_ref().ok()?.descriptor()
+        self.folder.as_ref()?.descriptor()
     }
 
     pub(crate) fn has_phases(&self) -> bool {

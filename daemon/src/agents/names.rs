@@ -148,7 +148,7 @@ impl Names {
 fn group_of(kind: Kind) -> (Tree, &'static str) {
     use Kind::*;
     match kind {
-        Parallel | Task | Loop | InlinedLoop => (Tree::Region, "OpenMP"),
+        Parallel | Task | Loop | InlinedLoop | Sections | Single => (Tree::Region, "OpenMP"),
         User => (Tree::Region, "User"),
         Join | Barrier | ThreadBarrier => (Tree::SyncObject, "Barrier"),
         Critical | Lock | Mutex => (Tree::SyncObject, "Lock"),

@@ -37,7 +37,7 @@ pub struct Job {
     /// For each process that was attached to and has not ended, what tells of its end.
     alarms: Vec<(u32, OwnedFd)>,
     /// A daemon that was given no process stays until it is told to leave.
-    is_standing: bool,
+    pub(crate) is_standing: bool,
     births: Births,
     keys: u64,
     wants: Wants,

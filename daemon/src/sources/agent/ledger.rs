@@ -161,14 +161,20 @@ impl Seen {
         if !(std::mem::replace(&mut self.was_stirred, is_stirred) || is_stirred || is_fresh) {
             return Ok(None);
         }
+        let mut durations: Vec<_> = account.durations.counts(segment).collect();
+        let mut culprits: Vec<_> = account.culprits.amounts(segment).collect();
+        if let Some(join) = slot.last_join(segment, account) {
+            add(&mut durations, join.bucket, 1);
+            join.culprit.inspect(|&tid| add(&mut culprits, tid, join.ticks));
+        }
         let gain = Gain {
             tid: None,
             node: self.node,
             kind: self.kind,
             count: count.checked_sub(self.count).ok_or(Overwritten)?,
             ticks: ticks.saturating_sub(self.ticks),
-            durations: rises(&mut self.durations, account.durations.counts(segment)),
-            culprits: rises(&mut self.culprits, account.culprits.amounts(segment)),
+            durations: rises(&mut self.durations, durations),
+            culprits: rises(&mut self.culprits, culprits),
         };
         (self.count, self.ticks, self.is_open) = (count, self.ticks.max(ticks), is_open);
         if is_fresh {
@@ -192,11 +198,15 @@ impl Seen {
     }
 }
 
+fn add<K: PartialEq>(totals: &mut Vec<(K, u64)>, key: K, amount: u64) {
+    match totals.iter_mut().find(|(known, _)| *known == key) {
+        Some((_, total)) => *total = total.saturating_add(amount),
+        None => totals.push((key, amount)),
+    }
+}
+
 /// Raises the running totals in `seen`, which is sorted, and returns by how much each rose.
-fn rises<K: Copy + Ord>(
-    seen: &mut Vec<(K, u64)>,
-    totals: impl Iterator<Item = (K, u64)>,
-) -> Vec<(K, u64)> {
+fn rises<K: Copy + Ord>(seen: &mut Vec<(K, u64)>, totals: Vec<(K, u64)>) -> Vec<(K, u64)> {
     let rise = |(key, total): (K, u64)| {
         let at = seen.binary_search_by_key(&key, |&(known, _)| known).unwrap_or_else(|at| {
             seen.insert(at, (key, 0));
@@ -206,7 +216,7 @@ fn rises<K: Copy + Ord>(
         seen[at].1 += rise;
         (rise > 0).then_some((key, rise))
     };
-    totals.filter_map(rise).collect()
+    totals.into_iter().filter_map(rise).collect()
 }
 
 #[cfg(test)]
