@@ -1,6 +1,9 @@
 //! What a reader should know about an answer.
 
+use std::collections::BTreeSet;
+
 use paradyn_model::answer::Series;
+use paradyn_model::batch::SourceState;
 use paradyn_model::{Focus, Metric, Nanos, Pair, Path, Phase, Tree};
 
 use crate::Store;
@@ -43,7 +46,15 @@ pub(crate) fn about(store: &dyn Store, pair: &Pair, phase: &Phase, found: &Found
         (narrowed && series.points.is_empty())
             .then(|| "Only its total was kept. Enable the pair itself to see it over time.".into()),
     ];
-    notes.into_iter().flatten().collect()
+    let troubles = series.total.is_none().then(|| troubles(store));
+    notes.into_iter().flatten().chain(troubles.into_iter().flatten()).collect()
+}
+
+/// What is wrong with the sources that are degraded now, which may be why there is no data.
+fn troubles(store: &dyn Store) -> BTreeSet<String> {
+    let sources = store.status().daemons.into_iter().flat_map(|daemon| daemon.sources);
+    let degraded = sources.filter(|source| source.state == SourceState::Degraded);
+    degraded.map(|source| format!("The source `{}` says: {}", source.name, source.detail)).collect()
 }
 
 fn shortfall(found: &Found, metric: &Metric, phase: &Phase) -> Option<String> {

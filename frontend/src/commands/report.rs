@@ -51,22 +51,19 @@ async fn gather(client: &Client, phase: &str) -> Result<Report> {
     let mut unavailable = Vec::new();
     for InstanceStatus { pair, unavailable: refusal, .. } in status.instances {
         let place = metrics.iter().position(|metric| metric.name == pair.metric);
-        match refusal {
-            Some(reason) => unavailable.push((pair, reason)),
-            None => alike.entry((pair.focus.clone(), place)).or_default().push(pair),
-        }
+        // What was refused for one process may still have the figures of the others.
+        unavailable.extend(refusal.map(|reason| (pair.clone(), reason)));
+        alike.entry((pair.focus.clone(), place)).or_default().push(pair);
     }
     let mut totals = Vec::new();
     for pairs in alike.into_values() {
-        match reader.longest(pairs).await? {
-            Some(Answer { pair, series, notes, .. })
-                if series.total.is_none() && !notes.is_empty() =>
-            {
-                unavailable.push((pair, notes.join(" ")));
-            }
-            // That of the whole program is `cpu` again.
-            Some(answer) if answer.pair == Pair::whole("cpu_inclusive") => {}
-            answer => totals.extend(answer),
+        let was_refused = unavailable.iter().any(|(pair, _)| pairs.contains(pair));
+        let Some(answer) = reader.longest(pairs).await? else { continue };
+        if answer.series.total.is_none() && !answer.notes.is_empty() {
+            unavailable.extend((!was_refused).then(|| (answer.pair, answer.notes.join(" "))));
+        } else if answer.pair != Pair::whole("cpu_inclusive") {
+            // That one would be `cpu` again.
+            totals.push(answer);
         }
     }
 

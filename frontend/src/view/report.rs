@@ -61,7 +61,12 @@ impl Report {
     pub fn troubles(&self) -> BTreeSet<&str> {
         let sources = self.daemons.iter().flat_map(|daemon| &daemon.sources);
         let worked = sources.filter(|source| source.state != SourceState::Unavailable);
-        worked.map(|source| source.detail.as_str()).filter(|detail| !detail.is_empty()).collect()
+        worked
+            .map(|source| source.detail.as_str())
+            .filter(|detail| {
+                !detail.is_empty() && self.unavailable.iter().all(|(_, reason)| reason != detail)
+            })
+            .collect()
     }
 
     pub fn render(&self) -> String {

@@ -88,7 +88,10 @@ fn a_focus_that_never_appears_has_no_number_and_names_the_nearest() {
     rig.finish();
     let answer = rig.read("cpu@/Code/*/advcet", "global");
     assert_eq!((answer.series.total, states(&answer.series)), (None, "--".into()));
-    assert_eq!(answer.notes, ["/Code/*/advcet never appeared. Did you mean `/Code/ocean/advect`?"]);
+    assert_eq!(
+        answer.notes,
+        ["/Code/*/advcet never appeared in a sample. Did you mean `/Code/ocean/advect`?"]
+    );
 }
 
 #[test]
