@@ -1,6 +1,6 @@
 //! One process, from its start or an exec to its end or the next, as its agent shows it.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -29,7 +29,7 @@ pub struct Image {
     alive: Cell<u64>,
     ended: Cell<Option<u64>>,
     is_overwritten: Cell<bool>,
-    comm: OnceCell<String>,
+    comm: String,
     threads: RefCell<FxHashMap<u32, ResourceId>>,
     names: RefCell<Names>,
     phases: RefCell<Phases>,
@@ -47,17 +47,19 @@ impl Image {
     /// `None` until the agent has filled in the header.
     pub(super) fn open(serial: u64, pid: u32, path: PathBuf, control: &Rc<Mapped>) -> Option<Self> {
         let map = Mapped::open(&path).ok()?;
-        let header = map.segment().map(Segment::header).filter(|header| header.is_valid())?;
+        let segment = map.segment().filter(|segment| segment.header().is_valid())?;
+        let (began, comm) =
+            (segment.header().began(), names::text(&segment.header().name, segment));
         Some(Self {
             serial,
             pid,
             path,
-            alive: header.began().into(),
+            alive: began.into(),
             map,
             control: control.clone(),
             ended: None.into(),
             is_overwritten: false.into(),
-            comm: OnceCell::new(),
+            comm,
             threads: RefCell::default(),
             names: RefCell::default(),
             phases: RefCell::default(),
@@ -119,15 +121,8 @@ impl Image {
     }
 
     /// The kernel's name for the process.
-    pub(super) fn comm(&self) -> Option<&str> {
-        let read = || {
-            self.segment().map(|segment| {
-                let _ = segment;
-                String::new()
-            })
-        };
-        Some(self.comm.get_or_init(|| read().unwrap_or_default()).as_str())
-            .filter(|c| !c.is_empty())
+    fn comm(&self) -> Option<&str> {
+        Some(self.comm.as_str()).filter(|comm| !comm.is_empty())
     }
 
     /// Finds out whether it has ended. If so and `is_news`, that was a moment ago.

@@ -34,7 +34,7 @@ pub struct Construct {
     /// Its own place unless it is a wait, and then the regions around it from the inside out. For
     /// a wait in no region, [`OUTSIDE`].
     pub regions: Vec<ResourceId>,
-    /// The parallel regions among those, each with the call that opens it, where that is known.
+    /// The calls that open the parallel regions among those, where they are known.
     pub forks: Vec<Address>,
 }
 
@@ -103,7 +103,7 @@ impl Names {
             (Kind::Loop, _, _, Some(outer)) if is_combined || call.is_none() => outer.to_string(),
             (_, Some(body), ..) => place::of_body(body, call.as_ref()),
             (_, _, Some(call), _) => place::of_call(call),
-            (_, _, _, Some(outer)) => format!("in {outer}"),
+            (_, _, _, Some(outer)) => format!("{outer} (inside)"),
             _ => UNKNOWN.to_owned(),
         };
         let (tree, group) = group_of(kind);

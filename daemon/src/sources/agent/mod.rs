@@ -165,6 +165,6 @@ impl Source for AgentAccounts {
     }
 
     fn probe(&self) -> Vec<Check> {
-        Vec::new()
+        vec![paradyn_launch::check_agent()]
     }
 }

@@ -92,7 +92,7 @@ pub fn stage(
         let opener = Task { pid: *pid, tid };
         if !openers.is_ready_for(*pid, *time, stack, forks)
             && asked.insert(opener)
-            && let Some(blocked) = waits::blocked_stack(opener, stack_bytes)
+            && let Some(blocked) = waits::blocked_stack(opener, stack_bytes, forks)
         {
             openers.note(*pid, clock::now(), &blocked, forks);
         }

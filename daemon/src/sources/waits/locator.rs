@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paradyn_symbols::{AddressSpace, Binaries, Registers, Stack, StackCopy, unwind};
+use paradyn_symbols::{Address, AddressSpace, Binaries, Registers, Stack, StackCopy, unwind};
 use rustc_hash::FxHashMap;
 
 use super::probe::{Call, Layout};
@@ -46,6 +46,23 @@ impl Locator {
         // The call stops early at the end of the stack.
         let copied = unsafe { libc::process_vm_readv(task.tid as i32, &local, 1, &remote, 1, 0) };
         self.copied = copied.try_into().unwrap_or(0);
+    }
+
+    /// The calls from `call` outwards, for a copy that could not be unwound as far as that. Its
+    /// return address is searched for, and trusted if it leads to the start of the thread.
+    pub fn resume(&self, task: Task, sp: u64, call: &Address) -> Option<Stack> {
+        let space = &self.processes.get(&task.pid)?.space;
+        let bytes = &self.copy[..self.copied];
+        let words = bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).enumerate();
+        // Callees can hold copies of it, so the outermost comes first.
+        let is_it =
+            |&(_, word): &(_, u64)| space.locate(word.wrapping_sub(1)).as_ref() == Some(call);
+        words.rev().filter(is_it).find_map(|(index, word)| {
+            let (mut stack, above) = (Stack::default(), sp + 8 * (index as u64 + 1));
+            let mut copy = StackCopy { start: sp, bytes };
+            unwind(space, Registers::new(word - 1, above), &mut copy, &mut stack);
+            stack.complete.then_some(stack)
+        })
     }
 
     /// Unwinds the last copy. The result is empty if nothing could be copied.

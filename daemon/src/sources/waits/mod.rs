@@ -13,7 +13,7 @@ use std::time::Duration;
 use paradyn_launch::Check;
 use paradyn_model::batch::CollectionId;
 use paradyn_model::{Nanos, Pair, tunable};
-use paradyn_symbols::Stack;
+use paradyn_symbols::{Address, Stack};
 use rustix::time::{ClockId, clock_gettime};
 
 use self::locator::Locator;
@@ -213,13 +213,16 @@ impl Source for Waits {
     }
 }
 
-/// The stack of `task`, from a copy of `bytes`, if it is blocked and may be read.
-pub(super) fn blocked_stack(task: Task, bytes: usize) -> Option<Stack> {
+/// The stack of `task`, from a copy of `bytes`, if it is blocked and may be read. Where that ends
+/// early, it is only the part from one of the calls in `expected` outwards.
+pub(super) fn blocked_stack(task: Task, bytes: usize, expected: &[Address]) -> Option<Stack> {
     let (probe, mut locator) = (Probe::new(task, false), Locator::new(binaries::shared()));
     let call = probe.call().ok()??;
     locator.copy(task, call, bytes);
     let layout = probe.status().ok().filter(|_| probe.call().ok() == Some(Some(call)))?.layout;
-    Some(locator.unwind(task, call, layout, Duration::ZERO))
+    let stack = locator.unwind(task, call, layout, Duration::ZERO);
+    let resume = |expected| locator.resume(task, call.sp, expected);
+    expected.iter().filter(|_| !stack.complete).find_map(resume).or(Some(stack))
 }
 
 /// Of the calling thread.
