@@ -75,7 +75,9 @@ impl<'m> Reader<'m> {
             self.add_unsettled(&mut rows, now);
         }
         let mut merged = BTreeMap::<Construct, Row>::new();
-        for (id, row) in rows.into_iter().filter(|(_, row)| row.count != 0 || row.critical != 0) {
+        for (id, row) in
+            rows.into_iter().filter(|(_, row)| row.count | row.work | row.critical != 0)
+        {
             let sum = merged.entry(self.describe(id, process)).or_default();
             sum.count = sum.count.saturating_add(row.count);
             sum.work = sum.work.saturating_add(row.work);
@@ -95,7 +97,7 @@ impl<'m> Reader<'m> {
             process: process.name(),
             generation: self.generation,
             regions: self.shared.totals.regions.get(),
-            tasks: self.over_threads(|tally| &tally.tasks),
+            tasks: self.net_count(|tally| &tally.tasks),
             work: total(|construct| construct.work),
             span: is_whole.then(|| total(|construct| construct.critical)),
             serial: process.duration(self.shared.totals.serial.get()),
@@ -150,6 +152,12 @@ impl<'m> Reader<'m> {
         sum(self.tallies.iter().map(|tally| word(tally).get()))
     }
 
+    /// One thread can take back what another has counted.
+    fn net_count(&self, word: impl Fn(&Tally) -> &Word) -> u64 {
+        let counts = self.tallies.iter().map(|tally| word(tally).get() as i64);
+        counts.fold(0, i64::saturating_add).max(0) as u64
+    }
+
     fn describe(&self, id: ConstructId, process: &mut impl Process) -> Construct {
         let known = self.shared.site_and_kind(id).and_then(|(site, kind)| {
             let kind = *Kind::VARIANTS.get(kind as usize)?;
@@ -161,7 +169,7 @@ impl<'m> Reader<'m> {
     fn settled_rows(&self) -> BTreeMap<ConstructId, Row> {
         let row = |id: ConstructId| Row {
             critical: self.shared.critical[id.index()].get(),
-            count: self.over_threads(|tally| &tally.constructs[id.index()].count),
+            count: self.net_count(|tally| &tally.constructs[id.index()].count),
             work: self.over_threads(|tally| &tally.constructs[id.index()].work),
         };
         self.constructs_in_use().map(|id| (id, row(id))).collect()

@@ -213,7 +213,8 @@ impl Shared {
 
     #[cfg(feature = "std")]
     pub(crate) fn holds(&self, generation: u64) -> bool {
-        self.control.generation.0.load(core::sync::atomic::Ordering::Acquire) == generation.wrapping_add(1)
+        self.control.generation.0.load(core::sync::atomic::Ordering::Acquire)
+            == generation.wrapping_add(1)
     }
 
     /// Empties the graph for `generation`.

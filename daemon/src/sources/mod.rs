@@ -5,6 +5,7 @@ mod own;
 mod process;
 mod sampler;
 mod stacks;
+mod task_graph;
 mod waits;
 
 use paradyn_model::{Catalog, Metric};
@@ -18,6 +19,7 @@ pub fn all() -> Vec<Box<dyn Source>> {
         Box::new(sampler::Sampler::default()),
         Box::new(waits::Waits::default()),
         Box::new(agent::AgentAccounts::default()),
+        Box::new(task_graph::TaskGraphs::default()),
         Box::new(own::OwnCost::default()),
     ]
 }

@@ -137,6 +137,11 @@ impl Hooks<'_> {
         self.tell(|tracker| tracker.taskloop_task(taskloop, iterations))
     }
 
+    /// `task` is one of libomp's own, which split a long `taskloop`.
+    pub fn task_is_helper(&mut self, task: Token) {
+        self.tell(|tracker| tracker.unmask_helper(task));
+    }
+
     /// The present task begins `taskwait depend`. Under libomp, so does an undeferred task's creator.
     pub fn await_dependences(&mut self) -> Token {
         self.tell(|tracker| tracker.await_dependences())

@@ -84,7 +84,7 @@ impl Word {
 }
 
 pub(super) extern "C" fn create(
-    _creator: usize,
+    creator: usize,
     _frame: usize,
     data: &Data,
     flags: c_int,
@@ -95,6 +95,12 @@ pub(super) extern "C" fn create(
     if flags & TASKWAIT != 0 {
         await_dependences(thread, call);
     } else if flags & EXPLICIT != 0 {
+        // Only libomp's own tasks create others in the name of a task that is not running.
+        if thread.has_graph()
+            && matches!(thread.ompt.frames.top(), Some(Frame::Task { task, .. }) if task != creator)
+        {
+            thread.graph(|graph| graph.task_is_helper(thread.current_task()));
+        }
         // In a team of one, libomp marks every task undeferred by its own choice.
         let is_undeferred = flags & UNDEFERRED != 0
             && (thread.team_size() > 1 || (thread.has_graph() && must_run_at_once(data)));

@@ -58,6 +58,9 @@ fn look_of_shape(shape: &Shape, records: &Records, is_slight: bool) -> Vec<Strin
         (Kind::Loop, Some((lower, upper))) => format!("chunk [{lower}, {upper})"),
         (Kind::Loop, None) => "chunk".to_owned(),
         (Kind::Parallel, _) => "implicit task".to_owned(),
+        (Kind::Task | Kind::Single, _) if node.part_of != node.id => {
+            format!("{}, continued", node.kind)
+        }
         (kind, _) => kind.to_string(),
     };
     let cost = format!("{}, thread {}", time(shape.time), node.thread);

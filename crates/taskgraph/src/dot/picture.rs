@@ -54,6 +54,7 @@ impl<'a> Picture<'a> {
         for step in [Self::bypass_dependence, Self::drop_implied_waits, Self::fold_into_earlier] {
             (0..kept.nodes.len()).for_each(|at| step(&mut picture, at));
         }
+        picture.drop_implied_spawns();
         picture
     }
 
@@ -113,6 +114,22 @@ impl<'a> Picture<'a> {
         }
         self.remove(at);
         self.shapes.entry(earlier).and_modify(|shape| shape.time += time);
+    }
+
+    /// Nor need a task be tied to its creator if it depends on one that came from the same shape.
+    fn drop_implied_spawns(&mut self) {
+        let is = |from, to, kind| self.lines.get(&(from, to)).is_some_and(|line| line.kind == kind);
+        let follows_sibling = |creator, task| {
+            let is_sibling = |other| {
+                is(other, task, EdgeKind::Dependence) && is(creator, other, EdgeKind::Spawn)
+            };
+            self.before(task).into_iter().any(is_sibling)
+        };
+        let implied: Vec<_> = (self.lines.iter())
+            .filter(|(_, line)| line.kind == EdgeKind::Spawn && !line.is_critical)
+            .filter_map(|(&(from, to), _)| follows_sibling(from, to).then_some((from, to)))
+            .collect();
+        implied.into_iter().for_each(|(from, to)| self.erase(from, to));
     }
 
     fn kind(&self, at: usize) -> Option<Kind> {

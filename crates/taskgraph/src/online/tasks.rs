@@ -55,6 +55,19 @@ impl<'m> Tracker<'_, 'm> {
         Some(task.identity.token())
     }
 
+    /// `task` turns out to be the runtime's own, which creates tasks on its creator's behalf. It is
+    /// not counted, does no more work, and its children are their grandparent's.
+    pub fn unmask_helper(&mut self, task: Token) -> Option<()> {
+        let task = self.task(task).filter(|task| !task.is_waiting())?;
+        self.begin_wait(&task);
+        for count in [&self.tally.tasks, &self.tally.constructs[task.construct().index()].count] {
+            count.set(count.get().wrapping_sub(1));
+        }
+        self.release(&task.children);
+        task.children.set(self.follow(&task.siblings).inspect(|siblings| siblings.hold()));
+        Some(())
+    }
+
     /// The current task begins to wait for those of its children that conflict with some
     /// dependences. Declare them on the token, and end the wait with [`Self::dependences_met`].
     pub fn await_dependences(&mut self) -> Option<Token> {
@@ -96,7 +109,9 @@ impl<'m> Tracker<'_, 'm> {
             // A task that was cancelled ends without having begun.
             self.come_after_predecessors(&task);
             self.close_node(&task);
-            self.tally.time_task(task.ticks.get());
+            if !task.is_waiting() {
+                self.tally.time_task(task.ticks.get());
+            }
             self.hand_on(task)?;
         }
         self.worker.beneath = Token::NONE;
