@@ -27,6 +27,9 @@ pub struct Context {
     pub agents: Agents,
     /// The front end's tunables.
     pub tunables: Tunables,
+    /// Whether a phase or a collection ends with the readings at hand, so that a source must put
+    /// nothing off until later ones.
+    pub is_at_boundary: bool,
     machine: Machine,
     looked: Nanos,
     tidied: Nanos,
@@ -44,6 +47,7 @@ impl Context {
             registry,
             accounts,
             tunables,
+            is_at_boundary: false,
             machine,
             looked: Nanos::ZERO,
             tidied: Nanos::ZERO,

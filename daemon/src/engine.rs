@@ -112,7 +112,9 @@ impl Engine {
         let mut any_of = |count| ready.by_ref().take(count).filter(|&ready| ready).count() > 0;
         let (link, job, agents) = (any_of(1), any_of(job.len()), any_of(agents.iter().len()));
         let sources = wakeups.iter().map(|wakeups| {
-            any_of(wakeups.descriptors.len()) || wakeups.deadline.is_some_and(|at| at <= now)
+            any_of(wakeups.descriptors.len())
+                || (agents && wakeups.on_agents)
+                || wakeups.deadline.is_some_and(|at| at <= now)
         });
         Woken { link, job, agents, sources: sources.collect() }
     }
@@ -169,7 +171,7 @@ impl Engine {
                 match order {
                     Order::Collect(collect) => collects.push(collect),
                     Order::Release(id) => releases.push(*id),
-                    Order::ReadNow => self.read(self.collections.all(), Turn::Routine),
+                    Order::ReadNow => self.read_at_boundary(self.collections.all(), Turn::Routine),
                     Order::Tune(tunables) => {
                         self.cx.tunables = tunables.clone();
                         self.collections.active().for_each(|source| source.tune(&mut self.cx));
@@ -178,7 +180,7 @@ impl Engine {
                 }
             }
             self.start(collects);
-            self.read(releases, Turn::Last);
+            self.read_at_boundary(releases, Turn::Last);
         }
         if let Some(session) = &mut self.session {
             session.is_urgent |= !orders.is_empty();
@@ -235,6 +237,12 @@ impl Engine {
         }
     }
 
+    fn read_at_boundary(&mut self, ids: Vec<CollectionId>, turn: Turn) {
+        self.cx.is_at_boundary = true;
+        self.read(ids, turn);
+        self.cx.is_at_boundary = false;
+    }
+
     /// Does what is due.
     fn keep_time(&mut self) {
         let Some(session) = &self.session else {
@@ -249,8 +257,10 @@ impl Engine {
         let (is_tick, is_urgent) = (now >= session.send_at, session.is_urgent);
         // A reading at the start of a phase keeps apart what came before and what comes after.
         let is_new_phase = self.cx.agents.has_phases();
-        let due = self.collections.due_by(if is_new_phase { Nanos::MAX } else { now });
-        if !due.is_empty() {
+        let due = self.collections.due_by(now);
+        if is_new_phase {
+            self.read_at_boundary(self.collections.all(), Turn::Routine);
+        } else if !due.is_empty() {
             self.read(due, Turn::Routine);
         } else if is_tick && now >= next_multiple(looked, LOOK_PERIOD) {
             self.look();
@@ -296,7 +306,7 @@ impl Engine {
             std::process::exit(1);
         };
         std::thread::Builder::new().spawn(cut_short).ok();
-        self.read(self.collections.all(), Turn::Last);
+        self.read_at_boundary(self.collections.all(), Turn::Last);
         let Some(session) = &mut self.session else { return Ok(()) };
         session.outbox.is_closing = true;
         let mut is_sent = false;

@@ -112,6 +112,8 @@ pub struct Wakeups<'a> {
     pub descriptors: Vec<BorrowedFd<'a>>,
     /// [`crate::clock::now`] reaching this.
     pub deadline: Option<Nanos>,
+    /// A segment coming or going, if this is set.
+    pub on_agents: bool,
 }
 
 /// What is wrong with a source: the cause, and the fix if there is one.

@@ -64,6 +64,18 @@ pub fn doze() {
     unsafe { call(libc::SYS_nanosleep, [&raw const time as usize]) };
 }
 
+/// The kernel's name for the process.
+pub fn process_name(buffer: &mut [u8; 32]) -> &[u8] {
+    let file = File::open(c"/proc/self/comm", libc::O_RDONLY);
+    file.map_or(&[], |file| file.read(buffer).trim_ascii_end())
+}
+
+/// Sets the times of the file at `path`, which wakes whoever watches it.
+pub fn touch(path: &CStr) {
+    // SAFETY: `path` is a C string.
+    unsafe { call(libc::SYS_utimensat, [libc::AT_FDCWD as usize, path.as_ptr() as usize]) };
+}
+
 /// Lets process `pid` read this one's memory under Yama.
 pub fn allow_reader(pid: u64) {
     // SAFETY: it takes no pointer.

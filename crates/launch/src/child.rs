@@ -1,6 +1,6 @@
 //! The command's process, held between fork and exec.
 
-use std::ffi::{CString, OsString};
+use std::ffi::{CStr, CString, OsString, c_char};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::{io, ptr};
@@ -21,11 +21,21 @@ pub(crate) struct Held {
 }
 
 impl Held {
-    /// Forks a child for `command`. Under Yama, process `reader` will be allowed to read it.
-    pub fn fork(command: &[OsString], reader: Option<u32>) -> io::Result<Self> {
+    /// Forks a child for `command`, with `variables` set. Under Yama, process `reader` will be
+    /// allowed to read it.
+    pub fn fork(
+        command: &[OsString],
+        variables: &[(&str, OsString)],
+        reader: Option<u32>,
+    ) -> io::Result<Self> {
         let words = command.iter().map(|word| CString::new(word.as_bytes()));
         let words = words.collect::<Result<Vec<_>, _>>()?;
         let argv: Vec<_> = words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect();
+        let settings = variables
+            .iter()
+            .map(|(name, value)| CString::new([name.as_bytes(), b"=", value.as_bytes()].concat()));
+        let settings = settings.collect::<Result<Vec<_>, _>>()?;
+        let envp = environment_with(&settings);
         let inherited = Inherited::at_start();
         let (gate, theirs) = socket_pair()?;
         let in_child = || {
@@ -38,12 +48,12 @@ impl Held {
                 inherited.restore();
             }
             retry_on_intr(|| net::recv(&theirs, &mut [0], RecvFlags::empty())).ok();
-            // SAFETY: `argv` points into `words` and ends in a null pointer.
-            unsafe { libc::execvp(argv[0], argv.as_ptr()) };
+            // SAFETY: both lists point to C strings that are still alive, and end in a null pointer.
+            unsafe { libc::execvpe(argv[0], argv.as_ptr(), envp.as_ptr()) };
             let errno = io::Error::last_os_error().raw_os_error().unwrap_or(libc::ENOEXEC);
             net::send(&theirs, &errno.to_ne_bytes(), SendFlags::NOSIGNAL).ok();
         };
-        // SAFETY: `in_child` makes only system calls; `execvp` searches PATH on its stack.
+        // SAFETY: `in_child` makes only system calls; `execvpe` searches PATH on its stack.
         let pid = unsafe { fork(in_child) }?;
         Ok(Self { pid, gate })
     }
@@ -57,6 +67,23 @@ impl Held {
             _ => Ok(()),
         }
     }
+}
+
+/// This process's environment, entry for entry, with `settings` in place of those of their names.
+fn environment_with(settings: &[CString]) -> Vec<*const c_char> {
+    fn name(entry: &CStr) -> Option<&[u8]> {
+        entry.to_bytes().split(|&byte| byte == b'=').next()
+    }
+    // SAFETY: it is a list of C strings that ends in a null pointer, and nothing here changes it.
+    let entry =
+        |index| unsafe { (*libc::environ.add(index)).as_ref().map(|first| CStr::from_ptr(first)) };
+    let kept = (0..)
+        .map_while(entry)
+        .filter(|entry| settings.iter().all(|ours| name(ours) != name(entry)));
+    kept.chain(settings.iter().map(CString::as_c_str))
+        .map(CStr::as_ptr)
+        .chain([ptr::null()])
+        .collect()
 }
 
 /// Runs `in_child` in a new process, with every signal blocked, and returns that process's id.

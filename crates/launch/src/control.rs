@@ -1,5 +1,6 @@
 //! What a supervisor and its daemon tell each other, over a socket that is the daemon's stdin.
 
+use std::ffi::OsString;
 use std::io;
 use std::marker::PhantomData;
 use std::ops::AddAssign;
@@ -28,6 +29,8 @@ pub enum News {
         supervisor: u32,
         /// Those of its children that are not part of the job.
         spare: Vec<u32>,
+        /// What has become of the agent.
+        preload: Preload,
     },
     /// The process is about to be let go.
     Released,
@@ -44,6 +47,15 @@ pub enum News {
         /// That, plus all the orphans.
         all: Usage,
     },
+}
+
+/// Whether the command will have the agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Preload {
+    /// The path of the agent's [`crate::agent::Folder`], or why there is no agent, and the fix.
+    pub folder: Result<OsString, String>,
+    /// Whether the command is linked statically, so that only its descendants can have it.
+    pub is_static: bool,
 }
 
 /// From the daemon.

@@ -1,10 +1,12 @@
 //! Starts a program under a daemon, or a daemon for a program that already runs.
 //!
-//! The program must not be able to tell: its descriptors, environment, signals, limits, process
-//! group and terminal are what they would be without us, and it outlives any of our processes.
+//! The program must not be able to tell: its descriptors, signals, limits, process group and
+//! terminal are what they would be without us, as is its environment but for the [`agent`]'s
+//! variables, and it outlives any of our processes.
 
 #![allow(unsafe_code, reason = "fork, exec and signal handling have no safe interface")]
 
+pub mod agent;
 mod check;
 mod child;
 pub mod control;
@@ -22,6 +24,7 @@ mod survivors;
 mod terminal;
 mod witness;
 
+pub use agent::check_agent;
 pub use check::{check_pids, check_program};
 pub use daemon::{Check, attach, find_daemon, probe};
 pub use error::LaunchError;

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, getpgid, getpgrp, getpid, set_child_subreaper};
 
+use crate::agent::{Agent, Program};
 use crate::check::explain_failed_exec;
 use crate::child::Held;
-use crate::control::{Answer, News, Received, Usage};
+use crate::control::{Answer, News, Preload, Received, Usage};
 use crate::daemon::Daemon;
 use crate::error::cannot;
 use crate::pipes::Pipes;
@@ -44,10 +45,16 @@ pub fn supervise(
     let pipes = Pipes::inherited();
     let unmeasured = |error: &LaunchError| warn(&format!("{error}; the program runs unmeasured"));
     let daemon = Daemon::start(socket).inspect_err(unmeasured).ok();
+    let (agent, traits) = (Agent::prepare(), Program::inspect(program));
+    let mut variables = Vec::new();
+    if let (Ok(agent), Some(daemon)) = (&agent, &daemon) {
+        agent.folder().name_reader(daemon.pid());
+        variables = agent.variables_for(&traits);
+    }
     let trap = Trap::set().map_err(cannot("catch signals"))?;
     let mut spare = family::children_of(std::process::id());
     set_child_subreaper(Some(getpid())).ok();
-    let held = Held::fork(command, daemon.as_ref().map(Daemon::pid));
+    let held = Held::fork(command, &variables, daemon.as_ref().map(Daemon::pid));
     let held = held.map_err(cannot("start the program"))?;
     pipes.let_go();
     let witness = Witness::start().ok();
@@ -63,7 +70,9 @@ pub fn supervise(
         terminal: None,
         warn,
     };
-    let started = supervisor.start(held, program);
+    let folder =
+        agent.as_ref().map(|agent| agent.folder().path().into()).map_err(ToString::to_string);
+    let started = supervisor.start(held, program, Preload { folder, is_static: traits.is_static });
     supervisor.wait_for_end();
     let (ended, spare) = (Instant::now(), supervisor.spare.clone());
     let survivors = supervisor.daemon.is_some().then_some(Survivors { ended, spare });
@@ -88,10 +97,10 @@ struct Supervisor<'a> {
 }
 
 impl Supervisor<'_> {
-    fn start(&mut self, held: Held, program: &Path) -> std::io::Result<()> {
+    fn start(&mut self, held: Held, program: &Path, preload: Preload) -> std::io::Result<()> {
         let name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let (supervisor, spare) = (std::process::id(), self.spare.clone());
-        self.tell(&News::Held { pid: held.pid, name, supervisor, spare });
+        self.tell(&News::Held { pid: held.pid, name, supervisor, spare, preload });
         if !self.listen(Some(Answer::Ready), START_PATIENCE) {
             self.warn("paradynd is not ready yet; the program starts without it");
         }

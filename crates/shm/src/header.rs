@@ -57,6 +57,8 @@ pub struct Header {
     phases: Link<PhaseRequest>,
     losses: [AtomicU64; 8],
     areas: [AtomicU32; 8],
+    /// The kernel's name for the process, when the segment was made.
+    pub name: Text,
 }
 
 // SAFETY: `repr(C)`, and all atomics.

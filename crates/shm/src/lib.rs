@@ -2,8 +2,8 @@
 //!
 //! # Finding each other
 //!
-//! The supervisor makes a private folder, and names it in [`FOLDER_VARIABLE`] to the job and the
-//! daemon. It holds:
+//! The supervisor makes a private folder, and names it in [`FOLDER_VARIABLE`] to the job. It
+//! holds:
 //!
 //! - [`CONTROL_FILE`]: one [`Control`], in which the daemon says what it wants of every process.
 //! - One [`Segment`] for each process image, called `<pid>.<tick>`. The agent makes it at its first

@@ -26,7 +26,7 @@ pub(super) struct Folder {
 #[derive(Default)]
 pub(super) struct Events {
     /// An agent touches its segment when the program asks for a phase.
-    pub was_touched: bool,
+    pub touched: Vec<OsString>,
     /// The files that a writer has let go of, as a process does when it ends.
     pub released: Vec<OsString>,
 }
@@ -69,10 +69,9 @@ impl Folder {
             count += 1;
             let is = |flags| event.events().intersects(flags);
             self.may_have_new_files |= is(ReadFlags::CREATE | ReadFlags::QUEUE_OVERFLOW);
-            events.was_touched |= is(ReadFlags::ATTRIB);
-            if let Some(name) = event.file_name().filter(|_| is(ReadFlags::CLOSE_WRITE)) {
-                events.released.push(OsString::from_vec(name.to_bytes().to_vec()));
-            }
+            let name = || Some(OsString::from_vec(event.file_name()?.to_bytes().to_vec()));
+            events.touched.extend(is(ReadFlags::ATTRIB).then(name).flatten());
+            events.released.extend(is(ReadFlags::CLOSE_WRITE).then(name).flatten());
         }
         events
     }

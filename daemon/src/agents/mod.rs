@@ -125,23 +125,18 @@ impl Agents {
         }
         let mut unborn: Vec<_> = self.unborn.iter().map(|(name, &at)| (at, name.clone())).collect();
         unborn.sort_unstable_by_key(|&((_, found), _)| found);
-        let mut has_news = events.was_touched;
         for ((pid, _), name) in unborn {
             let path = folder.path.join(&name);
             if let Some(image) = Image::open(self.serials, pid, path, &folder.control) {
-                (self.serials, has_news) = (self.serials + 1, true);
+                self.serials += 1;
+                self.phases.extend(image.new_phases());
                 self.unborn.remove(&name);
                 self.images.insert(name, Rc::new(image));
             }
         }
         events.released.iter().filter_map(|name| self.images.get(name)).for_each(|i| i.check(true));
-        if has_news {
-            self.take_in_phases();
-        }
-    }
-
-    fn take_in_phases(&mut self) {
-        self.phases.extend(self.images.values().flat_map(|image| image.new_phases()));
+        let touched = events.touched.iter().filter_map(|name| self.images.get(name));
+        self.phases.extend(touched.flat_map(|image| image.new_phases()));
     }
 
     /// The processes that made a segment but could not fill it in.
@@ -193,7 +188,7 @@ impl Context {
         self.agents.discover();
         let mut images = self.agents.images();
         images.iter().for_each(|image| image.check(false));
-        self.agents.take_in_phases();
+        self.agents.phases.extend(images.iter().flat_map(|image| image.new_phases()));
         self.find_gaps(&images);
         images.retain(|image| image.has_ended());
         images

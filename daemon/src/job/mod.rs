@@ -107,13 +107,13 @@ impl Job {
     pub(crate) fn agent_folder(&self) -> Result<std::path::PathBuf, String> {
         let attached = "the agent is not in a process that was started without it. Start the \
                         program with `paradyn-fe run` or `paradynd exec`";
-        let folder = std::env::var_os(paradyn_shm::FOLDER_VARIABLE);
-        folder.filter(|_| self.supervision.is_some()).map(Into::into).ok_or(attached.to_owned())
+        let agent = &self.supervision.as_ref().ok_or(attached)?.agent;
+        agent.as_ref().map(|folder| folder.path().to_owned()).map_err(Clone::clone)
     }
 
     /// Whether the command that the supervisor starts is linked statically.
     pub(crate) fn is_static(&self) -> bool {
-        false
+        self.supervision.as_ref().is_some_and(|supervision| supervision.is_static)
     }
 
     /// Whether it has ended. Under a supervisor it ends with the command, whatever lives on.

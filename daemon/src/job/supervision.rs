@@ -3,7 +3,8 @@
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
-use paradyn_launch::control::{Answer, Channel, News, Received, Usage};
+use paradyn_launch::agent::Folder;
+use paradyn_launch::control::{Answer, Channel, News, Preload, Received, Usage};
 
 use crate::accounts::{Counter, Counts};
 
@@ -33,6 +34,9 @@ pub(super) struct Supervision {
     pub reaped: Usage,
     /// The command's final figures, from when they come until a sweep has used them.
     pub last_words: Option<Usage>,
+    /// The agent's folder, which goes when we do, or why there is none.
+    pub agent: Result<Folder, String>,
+    pub is_static: bool,
     /// None once the supervisor has gone.
     channel: Option<Channel<Answer, News>>,
 }
@@ -40,14 +44,27 @@ pub(super) struct Supervision {
 impl Supervision {
     /// Waits to hear of the command. Also returns its name, and the processes to leave out.
     pub fn begin(channel: Channel<Answer, News>) -> Option<(Self, String, Vec<u32>)> {
-        let Received::Message(News::Held { pid, name, supervisor, spare }) =
+        let Received::Message(News::Held { pid, name, supervisor, spare, preload }) =
             channel.receive(PATIENCE)
         else {
             return None;
         };
         let (stage, reaped, channel) = (Stage::Held, Usage::default(), Some(channel));
-        let supervision =
-            Self { supervisor, command: pid, stage, reaped, last_words: None, channel };
+        let Preload { folder, is_static } = preload;
+        let agent = folder.and_then(|path| {
+            Folder::claim(path.as_ref())
+                .map_err(|error| format!("the agent's folder is gone: {error}"))
+        });
+        let supervision = Self {
+            supervisor,
+            command: pid,
+            stage,
+            reaped,
+            last_words: None,
+            agent,
+            is_static,
+            channel,
+        };
         Some((supervision, name, spare))
     }
 

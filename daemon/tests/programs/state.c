@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -12,7 +13,8 @@ int main(int count, char **words) {
     for (int i = 0; i < count; i++) printf("argument %s\n", words[i]);
     unsigned hash = 0;
     for (char **entry = environ; *entry; entry++)
-        for (char *c = *entry; *c; c++) hash = hash * 31 + *c;
+        if (strncmp(*entry, "LD_PRELOAD=", 11) && strncmp(*entry, "PARADYN_AGENT=", 14))
+            for (char *c = *entry; *c; c++) hash = hash * 31 + *c;
     printf("environment %u\n", hash);
     for (int fd = 0; fd < 256; fd++)
         if (fcntl(fd, F_GETFD) >= 0) printf("descriptor %d %d\n", fd, fcntl(fd, F_GETFL));

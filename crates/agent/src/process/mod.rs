@@ -30,6 +30,7 @@ pub struct Process {
     pub graph: crate::graph::Home,
     /// Recorders whose threads have ended.
     pub pool: Lock<Pool>,
+    path: life::Path,
     nodes: Lock<Nodes>,
     phases: Lock<usize>,
     /// By kind, the nodes for constructs that find the tables full.
@@ -78,11 +79,12 @@ impl Process {
         }
         let nodes = Lock::new(Nodes::new()?);
         let process = sys::map(size_of::<Self>())?.cast::<Self>();
+        room.segment().header().name.set(&room, sys::process_name(&mut [0; 32]));
         room.segment().header().init(pid, now);
         let (pool, phases) = (Lock::new(Pool::default()), Lock::new(0));
         let graph = crate::graph::Home::new();
         // SAFETY: the memory is new, large enough and aligned to a page.
-        unsafe { process.write(Self { control, room, graph, pool, nodes, phases, others }) };
+        unsafe { process.write(Self { control, room, graph, pool, path, nodes, phases, others }) };
         Some(process.as_ptr())
     }
 
@@ -132,8 +134,9 @@ impl Process {
             let now = self.control.clock().now();
             (*count <= PhaseRequest::MAX).then(|| PhaseRequest::add(&self.room, name, now))?
         });
-        if added.is_none() {
-            self.lose(Loss::Phases);
+        match added {
+            Some(()) => sys::touch(self.path.as_c_str()),
+            None => self.lose(Loss::Phases),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use paradyn_model::batch::{Mark, Tally};
 use paradyn_model::{Focus, Pair, ResourceId, Tree};
+use rustc_hash::FxHashMap;
 
 use super::metrics::{Figure, Nesting, Recipe};
 use crate::agents::{Construct, Sight};
@@ -10,13 +11,12 @@ use crate::registry::Registry;
 use crate::rows::RowTotals;
 use crate::source::{Turn, Value};
 
-/// The growth of one account, named and in the metrics' units.
-pub struct Entry<'a> {
+/// The growth of one thread's account, named and in the metrics' units.
+pub struct Entry {
     pub thread: ResourceId,
-    pub construct: &'a Construct,
     pub count: f64,
     pub seconds: f64,
-    pub marks: &'a [(Mark, f64)],
+    pub marks: Vec<(Mark, f64)>,
 }
 
 pub struct Collection {
@@ -36,30 +36,47 @@ impl Collection {
         Self { recipe, focus: pair.focus.clone(), by: pair.by, sight, whole, rows, tallies }
     }
 
-    /// Adds an entry of its class, as far as that lies in the focus.
-    pub fn add(&mut self, entry: &Entry, registry: &Registry) {
-        let (amount, marks) = match self.recipe.figure {
-            Figure::Count => (entry.count, &[][..]),
-            Figure::Time => (entry.seconds, entry.marks),
-        };
-        if amount == 0.0 && marks.is_empty() {
-            return;
-        }
-        for row in self.charged(entry, registry) {
-            match row {
-                Some(row) => self.rows.add(row, amount),
-                None => self.whole += amount,
+    /// Adds the entries of one construct of its class, as far as they lie in the focus.
+    pub fn add(&mut self, construct: &Construct, entries: &[Entry], registry: &Registry) {
+        let (is_in_whole, rows) = self.charged(construct, registry);
+        let (mut sum, mut all_marks) = (0.0, FxHashMap::<Mark, f64>::default());
+        for entry in entries {
+            let (amount, marks) = match self.recipe.figure {
+                Figure::Count => (entry.count, &[][..]),
+                Figure::Time => (entry.seconds, &entry.marks[..]),
+            };
+            if (amount == 0.0 && marks.is_empty())
+                || !registry.is_in_focus(entry.thread, &self.focus)
+            {
+                continue;
             }
-            marks.iter().for_each(|&(mark, more)| self.tallies.add((row, mark), more));
+            sum += amount;
+            marks.iter().for_each(|&(mark, more)| *all_marks.entry(mark).or_default() += more);
+            if is_in_whole && self.by == Some(Tree::Machine) {
+                registry.lineage(entry.thread).for_each(|row| self.book(Some(row), amount, marks));
+            }
+        }
+        if sum > 0.0 || !all_marks.is_empty() {
+            let marks = Vec::from_iter(all_marks);
+            let rows = rows.into_iter().map(Some).chain(is_in_whole.then_some(None));
+            rows.for_each(|row| self.book(row, sum, &marks));
         }
     }
 
-    /// The rows that an entry counts for, each once. `None` is the whole.
-    fn charged(&self, entry: &Entry, registry: &Registry) -> Vec<Option<ResourceId>> {
-        let Entry { thread, construct, .. } = *entry;
+    /// `None` is the whole.
+    fn book(&mut self, row: Option<ResourceId>, amount: f64, marks: &[(Mark, f64)]) {
+        match row {
+            Some(row) => self.rows.add(row, amount),
+            None => self.whole += amount,
+        }
+        marks.iter().for_each(|&(mark, more)| self.tallies.add((row, mark), more));
+    }
+
+    /// Whether a construct counts for the whole, and for which rows of Region or SyncObject.
+    fn charged(&self, construct: &Construct, registry: &Registry) -> (bool, Vec<ResourceId>) {
         let is_in_focus = |id: &ResourceId| registry.is_in_focus(*id, &self.focus);
-        if !is_in_focus(&thread) || (construct.is_wait() && !is_in_focus(&construct.place)) {
-            return Vec::new();
+        if construct.is_wait() && !is_in_focus(&construct.place) {
+            return (false, Vec::new());
         }
         let (own, around) = construct.regions.split_at(1);
         let (counted, covered) = match self.recipe.nesting {
@@ -74,11 +91,10 @@ impl Collection {
             Some(Tree::Region) => {
                 counted.into_iter().filter(|row| !covered.contains(row)).collect()
             }
-            Some(Tree::Machine) if is_in_whole => registry.lineages([thread]),
             Some(Tree::SyncObject) if is_in_whole => registry.lineages([construct.place]),
             _ => Vec::new(),
         };
-        rows.into_iter().map(Some).chain(is_in_whole.then_some(None)).collect()
+        (is_in_whole, rows)
     }
 
     pub fn read(&mut self, turn: Turn, cx: &Context) -> Value {

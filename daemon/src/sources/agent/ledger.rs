@@ -11,6 +11,8 @@ const ACCOUNT_ENTRIES: usize = 8;
 /// How far a figure may pass the time that there was for it, in nanoseconds.
 const SLACK: f64 = 1e9;
 
+type Totals<K> = Vec<(K, u64)>;
+
 /// The growth of one account.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gain {
@@ -21,9 +23,9 @@ pub struct Gain {
     pub count: u64,
     pub ticks: u64,
     /// Lengths in ticks, and how many more there were of each.
-    pub durations: Vec<(u64, u64)>,
+    pub durations: Totals<u64>,
     /// Thread ids, and how much more each was waited for: passes of a region, or ticks of a wait.
-    pub culprits: Vec<(u32, u64)>,
+    pub culprits: Totals<u32>,
 }
 
 /// The segment holds what no agent can have written.
@@ -39,6 +41,8 @@ pub struct Pass<'a> {
     /// The part of that which has just been turned on, whose totals so far mean nothing.
     pub fresh: Want,
     pub nanos_a_tick: f64,
+    /// Whether to read durations and culprits too, which costs several times as much.
+    pub is_thorough: bool,
 }
 
 #[derive(Default)]
@@ -64,10 +68,11 @@ struct Seen {
     /// The count and the ticks when its class was turned on.
     base: (u64, u64),
     is_open: bool,
-    /// Whether it changed in the pass before. Durations and culprits are written after the totals.
-    was_stirred: bool,
-    durations: Vec<(u64, u64)>,
-    culprits: Vec<(u32, u64)>,
+    /// Whether its durations and culprits may have changed. They are written after the totals, so
+    /// this holds until they have been read in a pass that found the totals at rest.
+    is_stirred: bool,
+    durations: Totals<u64>,
+    culprits: Totals<u32>,
 }
 
 impl Ledger {
@@ -84,6 +89,8 @@ impl Ledger {
             self.entries += 1 + ACCOUNT_ENTRIES * known.find_accounts(slot, segment)?;
             self.entries -= usize::from(known.occupant.is_some());
             let (first, before, now) = (gains.len(), slot.occupant(), now());
+            // A thread that has ended may soon hand its slot on.
+            let pass = Pass { is_thorough: pass.is_thorough || before.has_ended, ..pass };
             for seen in known.accounts.iter_mut().filter(|seen| pass.wanted.any(seen.kind.class()))
             {
                 self.entries -= seen.entries();
@@ -117,8 +124,7 @@ impl SeenSlot {
         for (id, account) in slot.accounts(segment).take_while(|(id, _)| id.get() > newest) {
             let node = account.node.get().ok_or(Overwritten)?;
             let kind = segment.get(node).and_then(Node::kind).ok_or(Overwritten)?;
-            let (count, ticks, base, is_open, was_stirred, durations, culprits) =
-                Default::default();
+            let (count, ticks, base, is_open, is_stirred, durations, culprits) = Default::default();
             let seen = Seen {
                 id,
                 node,
@@ -127,7 +133,7 @@ impl SeenSlot {
                 ticks,
                 base,
                 is_open,
-                was_stirred,
+                is_stirred,
                 durations,
                 culprits,
             };
@@ -157,15 +163,15 @@ impl Seen {
         if is_fresh {
             (self.count, self.ticks, self.base) = (count, ticks, (count, ticks));
         }
-        let is_stirred = count != self.count || ticks > self.ticks || is_open != self.is_open;
-        if !(std::mem::replace(&mut self.was_stirred, is_stirred) || is_stirred || is_fresh) {
+        let has_moved = count != self.count || ticks > self.ticks || is_open != self.is_open;
+        let reads_details = is_fresh || (pass.is_thorough && (has_moved || self.is_stirred));
+        if !has_moved && !reads_details {
             return Ok(None);
         }
-        let mut durations: Vec<_> = account.durations.counts(segment).collect();
-        let mut culprits: Vec<_> = account.culprits.amounts(segment).collect();
-        if let Some(join) = slot.last_join(segment, account) {
-            add(&mut durations, join.bucket, 1);
-            join.culprit.inspect(|&tid| add(&mut culprits, tid, join.ticks));
+        self.is_stirred = has_moved;
+        let (mut durations, mut culprits) = Default::default();
+        if reads_details {
+            (durations, culprits) = details(account, slot, segment);
         }
         let gain = Gain {
             tid: None,
@@ -198,7 +204,18 @@ impl Seen {
     }
 }
 
-fn add<K: PartialEq>(totals: &mut Vec<(K, u64)>, key: K, amount: u64) {
+/// The running totals of an account's durations and culprits.
+fn details(account: &Account, slot: &Slot, segment: Segment) -> (Totals<u64>, Totals<u32>) {
+    let mut durations = account.durations.counts(segment).collect();
+    let mut culprits = account.culprits.amounts(segment).collect();
+    if let Some(join) = slot.last_join(segment, account) {
+        add(&mut durations, join.bucket, 1);
+        join.culprit.inspect(|&tid| add(&mut culprits, tid, join.ticks));
+    }
+    (durations, culprits)
+}
+
+fn add<K: PartialEq>(totals: &mut Totals<K>, key: K, amount: u64) {
     match totals.iter_mut().find(|(known, _)| *known == key) {
         Some((_, total)) => *total = total.saturating_add(amount),
         None => totals.push((key, amount)),
@@ -206,7 +223,7 @@ fn add<K: PartialEq>(totals: &mut Vec<(K, u64)>, key: K, amount: u64) {
 }
 
 /// Raises the running totals in `seen`, which is sorted, and returns by how much each rose.
-fn rises<K: Copy + Ord>(seen: &mut Vec<(K, u64)>, totals: Vec<(K, u64)>) -> Vec<(K, u64)> {
+fn rises<K: Copy + Ord>(seen: &mut Totals<K>, totals: Totals<K>) -> Totals<K> {
     let rise = |(key, total): (K, u64)| {
         let at = seen.binary_search_by_key(&key, |&(known, _)| known).unwrap_or_else(|at| {
             seen.insert(at, (key, 0));

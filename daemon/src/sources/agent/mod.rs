@@ -1,29 +1,33 @@
 //! Regions, tasks, chunks and waits, from the agents' accounts. `docs/openmp.md` says what they mean.
 //!
-//! All collections share one pass over the segments. It compares two words of each account with the
+//! All collections share one pass over the segments. It compares the totals of each account with the
 //! last reading, and does the rest of its work only for those that have changed.
 
 mod collection;
 mod ledger;
 mod metrics;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use paradyn_launch::Check;
 use paradyn_model::batch::{CollectionId, Mark};
-use paradyn_model::{Nanos, Pair};
+use paradyn_model::{Nanos, Pair, ResourceId};
 use paradyn_shm::{Kind, Want};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::collection::{Collection, Entry};
 use self::ledger::{Gain, Ledger, Overwritten, Pass};
 use self::metrics::{Figure, RECIPES};
 use crate::agents::{Cause, Image};
+use crate::clock;
 use crate::context::Context;
 use crate::registry::EXITED;
 use crate::source::{Refused, Source, Trouble, Turn, Value};
 
 const NAME: &str = "agent";
+/// The pause between two thorough passes, as a multiple of what the last one took, and at most.
+const PAUSE_A_PASS: u64 = 100;
+const LONGEST_PAUSE: Nanos = Nanos::from_millis(4000);
 
 #[derive(Default)]
 pub struct AgentAccounts {
@@ -32,16 +36,24 @@ pub struct AgentAccounts {
     ledgers: FxHashMap<u64, Ledger>,
     /// The look that the last pass belongs to.
     passed: Nanos,
+    /// When durations and culprits are next due.
+    thorough_at: Nanos,
     trouble: Option<Trouble>,
 }
 
 impl AgentAccounts {
     fn wanted(&self) -> Want {
-        self.collections.values().fold(Want::NOTHING, |all, one| all | one.recipe.class)
+        self.wanted_for(Figure::Count) | self.wanted_for(Figure::Time)
+    }
+
+    fn wanted_for(&self, figure: Figure) -> Want {
+        let recipes = self.collections.values().map(|collection| collection.recipe);
+        recipes.filter(|r| r.figure == figure).fold(Want::NOTHING, |all, recipe| all | recipe.class)
     }
 
     /// Adds what is new in every segment to the collections, and takes a baseline of `fresh`.
-    fn pass(&mut self, fresh: Want, cx: &mut Context) {
+    fn pass(&mut self, fresh: Want, is_thorough: bool, cx: &mut Context) {
+        let began = clock::now();
         let Some(calibration) = cx.agents.control().map(|control| control.calibration()) else {
             return;
         };
@@ -51,7 +63,8 @@ impl AgentAccounts {
         for image in cx.agents.images() {
             let Some(segment) = image.segment() else { continue };
             let mut ledger = before.remove(&image.serial).unwrap_or_default();
-            let pass = Pass { control: image.control(), wanted, fresh, nanos_a_tick };
+            let is_thorough = is_thorough || image.has_ended();
+            let pass = Pass { control: image.control(), wanted, fresh, nanos_a_tick, is_thorough };
             match ledger.read(segment, pass, || image.now()) {
                 Ok(gains) => {
                     self.ledgers.insert(image.serial, ledger);
@@ -61,53 +74,68 @@ impl AgentAccounts {
             }
         }
         // Naming can be slow, so it comes after all the reading.
-        for (image, mut gains) in news {
-            // Threads are numbered as they are met.
-            gains.sort_by_key(|gain| gain.tid);
-            let mut causes = image.segment().into_iter().flat_map(|s| Cause::in_header(s.header()));
-            // The few waits that could be seen would pass for all of them.
-            if causes.any(Cause::hides_only_openmp) {
-                gains.retain(|gain| gain.kind == Kind::User);
-            }
-            gains.iter().for_each(|gain| self.enter(&image, gain, nanos_a_tick, cx));
-        }
+        news.into_iter().for_each(|(image, gains)| self.enter(&image, gains, nanos_a_tick, cx));
         self.passed = cx.looked();
         self.trouble = cx.agents.trouble(wanted, &cx.registry);
+        if is_thorough {
+            self.thorough_at = began + LONGEST_PAUSE.min((clock::now() - began) * PAUSE_A_PASS);
+        }
     }
 
-    fn enter(&mut self, image: &Image, gain: &Gain, nanos_a_tick: f64, cx: &mut Context) {
-        let has_time = gain.ticks > 0 || !gain.durations.is_empty() || !gain.culprits.is_empty();
-        let takes = |collection: &&mut Collection| {
-            let is_counted = collection.recipe.figure == Figure::Count;
-            collection.recipe.class == gain.kind.class()
-                && if is_counted { gain.count > 0 } else { has_time }
-        };
-        let mut takers = self.collections.values_mut().filter(takes).peekable();
-        if takers.peek().is_none() {
-            return;
-        }
-        let thread = match gain.tid {
-            Some(tid) => image.thread(tid, cx),
-            None => {
-                let process = image.process(cx);
-                cx.registry.intern(process, EXITED)
-            }
-        };
-        let construct = image.construct(gain.node, cx);
-        if construct.kind != Some(gain.kind) {
-            return cx.distrust(image);
-        }
-        let seconds = |ticks| ticks as f64 * nanos_a_tick / 1e9;
-        let durations = (gain.durations.iter())
-            .map(|&(ticks, count)| (Mark::Duration(rounded(seconds(ticks))), count as f64));
-        let culprits = gain.culprits.iter().map(|&(tid, amount)| {
-            let amount = if construct.is_wait() { seconds(amount) } else { amount as f64 };
-            (Mark::Culprit(image.thread(tid, cx)), amount)
+    /// Names the gains of one image, and adds them to the collections.
+    fn enter(&mut self, image: &Image, mut gains: Vec<Gain>, nanos_a_tick: f64, cx: &mut Context) {
+        let mut causes = image.segment().into_iter().flat_map(|s| Cause::in_header(s.header()));
+        // The few waits that could be seen would pass for all of them.
+        let sees_openmp = !causes.any(Cause::hides_only_openmp);
+        let [counted, timed] = [Figure::Count, Figure::Time].map(|figure| self.wanted_for(figure));
+        gains.retain(|gain| {
+            let has_time =
+                gain.ticks > 0 || !gain.durations.is_empty() || !gain.culprits.is_empty();
+            let class = gain.kind.class();
+            let is_taken = (gain.count > 0 && counted.any(class)) || (has_time && timed.any(class));
+            is_taken && (sees_openmp || gain.kind == Kind::User)
         });
-        let marks: Vec<_> = durations.chain(culprits).collect();
-        let (count, seconds) = (gain.count as f64, seconds(gain.ticks));
-        let entry = Entry { thread, construct: &construct, count, seconds, marks: &marks };
-        takers.for_each(|collection| collection.add(&entry, &cx.registry));
+
+        // Threads are numbered as they are met, so in order of id.
+        let culprits = gains.iter().flat_map(|gain| &gain.culprits).map(|&(tid, _)| Some(tid));
+        let tids: FxHashSet<_> = gains.iter().map(|gain| gain.tid).chain(culprits).collect();
+        let name = |tid: Option<u32>| (tid, thread(image, tid, cx));
+        let threads: FxHashMap<_, _> = BTreeSet::from_iter(tids).into_iter().map(name).collect();
+
+        gains.sort_unstable_by_key(|gain| gain.node.get());
+        for gains in gains.chunk_by(|a, b| a.node == b.node) {
+            let (kind, construct) = (gains[0].kind, image.construct(gains[0].node, cx));
+            if construct.kind != Some(kind) {
+                return cx.distrust(image);
+            }
+            let entries = Vec::from_iter(gains.iter().map(|g| entry(g, &threads, nanos_a_tick)));
+            let takers = self.collections.values_mut().filter(|c| c.recipe.class == kind.class());
+            takers.for_each(|collection| collection.add(&construct, &entries, &cx.registry));
+        }
+    }
+}
+
+fn thread(image: &Image, tid: Option<u32>, cx: &mut Context) -> ResourceId {
+    let Some(tid) = tid else {
+        let process = image.process(cx);
+        return cx.registry.intern(process, EXITED);
+    };
+    image.thread(tid, cx)
+}
+
+fn entry(gain: &Gain, threads: &FxHashMap<Option<u32>, ResourceId>, nanos_a_tick: f64) -> Entry {
+    let seconds = |ticks| ticks as f64 * nanos_a_tick / 1e9;
+    let durations = (gain.durations.iter())
+        .map(|&(ticks, count)| (Mark::Duration(rounded(seconds(ticks))), count as f64));
+    let culprits = gain.culprits.iter().map(|&(tid, amount)| {
+        let amount = if gain.kind.class() == Want::WAITS { seconds(amount) } else { amount as f64 };
+        (Mark::Culprit(threads[&Some(tid)]), amount)
+    });
+    Entry {
+        thread: threads[&gain.tid],
+        count: gain.count as f64,
+        seconds: seconds(gain.ticks),
+        marks: durations.chain(culprits).collect(),
     }
 }
 
@@ -137,7 +165,7 @@ impl Source for AgentAccounts {
         }
         // Collections that are ordered together count from one pass.
         if fresh != Want::NOTHING || self.passed != cx.looked() {
-            self.pass(fresh, cx);
+            self.pass(fresh, true, cx);
         }
         self.collections.insert(id, Collection::new(recipe, pair, cx));
         Ok(())
@@ -157,7 +185,7 @@ impl Source for AgentAccounts {
     }
 
     fn catch_up(&mut self, cx: &mut Context) {
-        self.pass(Want::NOTHING, cx);
+        self.pass(Want::NOTHING, cx.is_at_boundary || cx.looked() >= self.thorough_at, cx);
     }
 
     fn trouble(&self) -> Option<Trouble> {

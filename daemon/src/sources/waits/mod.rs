@@ -144,7 +144,7 @@ impl Source for Waits {
 
     fn wakeups(&self) -> Wakeups<'_> {
         let deadline = self.watch.as_ref().map(|watch| watch.poller.due.into());
-        Wakeups { descriptors: Vec::new(), deadline }
+        Wakeups { deadline, ..Wakeups::default() }
     }
 
     fn wake(&mut self, cx: &mut Context) {

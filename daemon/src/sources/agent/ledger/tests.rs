@@ -17,6 +17,7 @@ struct Process {
     memory: MmapRaw,
     used: Cell<u32>,
     control: Control,
+    is_thorough: Cell<bool>,
 }
 
 impl Allocate for Process {
@@ -34,7 +35,12 @@ impl Process {
     fn new() -> Self {
         let memory = MmapMut::map_anon(BYTES).unwrap().into();
         let header_units = size_of::<paradyn_shm::Header>().div_ceil(UNIT) as u32;
-        let process = Self { memory, used: header_units.into(), control: Control::default() };
+        let process = Self {
+            memory,
+            used: header_units.into(),
+            control: Control::default(),
+            is_thorough: true.into(),
+        };
         Slot::add(&process).unwrap().1.occupy(TID);
         process
     }
@@ -58,7 +64,13 @@ impl Process {
     }
 
     fn read(&self, ledger: &mut Ledger, fresh: Want, now: u64) -> Result<Vec<Gain>, Overwritten> {
-        let pass = Pass { control: &self.control, wanted: Want::WAITS, fresh, nanos_a_tick: 1.0 };
+        let pass = Pass {
+            control: &self.control,
+            wanted: Want::WAITS,
+            fresh,
+            nanos_a_tick: 1.0,
+            is_thorough: self.is_thorough.get(),
+        };
         ledger.read(self.segment(), pass, || now)
     }
 
@@ -84,6 +96,18 @@ fn only_what_follows_the_baseline_counts_and_a_wait_counts_while_it_lasts() {
     assert_eq!((gain.durations, gain.culprits), (vec![(8, 1)], vec![(TID + 1, 8)]));
     process.gains(&mut ledger, 400);
     assert_eq!(process.gains(&mut ledger, 500), []);
+}
+
+#[test]
+fn durations_that_a_pass_leaves_out_come_with_the_next_thorough_one() {
+    let (process, mut ledger) = (Process::new(), Ledger::default());
+    process.wait(process.account(Kind::Lock), 10, 5);
+    process.is_thorough.set(false);
+    assert_eq!(process.gains(&mut ledger, 100), [(Some(TID), 1, 5)]);
+    assert_eq!(process.gains(&mut ledger, 200), []);
+    process.is_thorough.set(true);
+    let gain = process.read(&mut ledger, Want::NOTHING, 300).unwrap().remove(0);
+    assert_eq!((gain.count, gain.ticks, gain.durations), (0, 0, vec![(5, 1)]));
 }
 
 #[test]

@@ -1,0 +1,21 @@
+/* A library that brings an OpenMP runtime with it. Its region has as many threads as it asks for only
+   if all its calls reach the same runtime. */
+#include "scenes.h"
+#include <omp.h>
+
+void work(int threads) {
+    int members = 0, sum = 0;
+    omp_set_num_threads(threads);
+#pragma omp parallel
+    {
+        assert(omp_get_level() == 1);
+        raise_flag(&members);
+#pragma omp for schedule(dynamic) reduction(+ : sum)
+        for (int i = 0; i < 10; i++) sum += i;
+#pragma omp barrier
+    }
+    assert(members == threads && sum == 45);
+}
+
+/* While the loader's lock is held. */
+__attribute__((constructor)) static void start(void) { work(3); }
