@@ -146,7 +146,10 @@ impl Slot {
         now: u64,
     ) -> Option<u64> {
         let kind = *Kind::ALL.get((account.kind.load(Relaxed) as usize).wrapping_sub(1))?;
-        let (since, reading) = (control.since(kind.class()), account.timer.read());
+        // An untimed interval counts only while its class is wanted.
+        let is_wanted = control.wanted().any(kind.class());
+        let since = if is_wanted { control.since(kind.class()) } else { u64::MAX };
+        let reading = account.timer.read();
         if kind != Kind::Join || !reading.is_open() {
             return Some(reading.total(since, now));
         }

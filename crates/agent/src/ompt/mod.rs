@@ -116,10 +116,7 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: *mut c_vo
     if !register(&(32, regions::dispatch as _)) {
         Process::note(Note::NoChunks);
     }
-    if let Some(runtime) = Object::at(set_callback).filter(|object| object.rank != 0) {
-        RUNTIME_CODE[0].store(runtime.range.start, Relaxed);
-        RUNTIME_CODE[1].store(runtime.range.end, Relaxed);
-    }
+    locate_runtime(set_callback);
     // SAFETY: as above.
     tasks::TASK_INFO.store(unsafe { lookup(c"ompt_get_task_info".as_ptr()) }, Relaxed);
     Process::note(Note::Ompt);
@@ -127,6 +124,14 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: *mut c_vo
 }
 
 extern "C" fn finalize(_data: *mut c_void) {}
+
+/// Notes the library that has `function` as the runtime, whose own locks are no waits.
+fn locate_runtime(function: usize) {
+    if let Some(runtime) = Object::at(function).filter(|object| object.rank != 0) {
+        RUNTIME_CODE[0].store(runtime.range.start, Relaxed);
+        RUNTIME_CODE[1].store(runtime.range.end, Relaxed);
+    }
+}
 
 /// Whether the code at `address` is the runtime's own.
 #[inline(always)]
@@ -140,6 +145,9 @@ pub fn check_reports(runtime: &Runtime) {
     #[cold]
     #[inline(never)]
     fn check(runtime: &Runtime) {
+        if RUNTIME_CODE[1].load(Relaxed) == 0 {
+            locate_runtime(runtime.address(Function::omp_get_max_threads));
+        }
         // It looks for a tool as it starts, which this makes it do.
         runtime.ask(Function::omp_get_max_threads);
         runtime.is_checked.store(true, Relaxed);

@@ -80,7 +80,7 @@ fn a_cancelled_region_leaves_no_wait_running() {
     for toolchain in [GCC, CLANG] {
         let mut command = command(compile(toolchain, SOURCE, &[]), &["cancellation"]);
         let reading = measure(command.env("OMP_CANCELLATION", "true"));
-        assert_eq!(reading.count(Kind::Parallel), 2);
+        assert_eq!(reading.count(Kind::Parallel), 3);
         let waited = reading.seconds(Kind::Barrier) + reading.seconds(Kind::Join);
         assert!(waited <= 3.0 * reading.seconds(Kind::Parallel));
     }

@@ -20,7 +20,7 @@ fn a_process_that_uses_nothing_of_ours_makes_no_segment() {
 }
 
 #[test]
-fn it_leaves_no_descriptor_thread_child_errno_or_heap_and_needs_no_descriptor() {
+fn it_leaves_no_descriptor_thread_child_handler_errno_or_heap_and_needs_no_descriptor() {
     let reading = play(GCC, SOURCE, "traces");
     assert_eq!((reading.count(Kind::User), reading.count(Kind::Parallel)), (1, 1));
 }
@@ -138,6 +138,16 @@ fn it_works_after_a_preloaded_allocator() {
             50
         );
     }
+}
+
+#[test]
+fn a_preloaded_library_that_wraps_the_same_calls_still_sees_them_all() {
+    let mut command = command(compile(GCC, "constructs.c", &[]), &["operations"]);
+    command.env("LD_PRELOAD", compile(&["gcc"], "wrapper.c", &["-shared", "-fPIC"]));
+    let reading = measure(&mut command);
+    assert_eq!((reading.said["regions"], reading.count(Kind::Parallel)), (1.0, 1));
+    // It does not wrap the named half of them.
+    assert_eq!((reading.said["criticals"], reading.count(Kind::Critical)), (20.0, 40));
 }
 
 #[test]

@@ -9,7 +9,7 @@ const SOURCE: &str = "tasks.cpp";
 #[test]
 fn every_form_of_task_gets_its_data_and_is_counted_once() {
     for toolchain in [GXX, CLANGXX] {
-        for scene in ["tree", "data", "loops", "reductions", "dependences", "detached"] {
+        for scene in ["tree", "untied", "data", "loops", "reductions", "dependences", "detached"] {
             let reading = play(toolchain, SOURCE, scene);
             assert_eq!(reading.count(Kind::Task) as f64, reading.said["tasks"]);
             assert_eq!(reading.durations(Kind::Task).len() as f64, reading.said["tasks"]);

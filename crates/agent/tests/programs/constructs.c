@@ -170,6 +170,7 @@ static void doacross(void) {
     say("chunks", 19);
 }
 
+/* Two regions, since libomp 19 by itself can deadlock if one cancels both a loop and itself. */
 static void cancellation(void) {
     assert(omp_get_cancellation());
 #pragma omp parallel num_threads(3)
@@ -178,6 +179,9 @@ static void cancellation(void) {
         for (int i = 0; i < 100; i++) {
 #pragma omp cancel for if (i == 10)
         }
+    }
+#pragma omp parallel num_threads(3)
+    {
 #pragma omp cancel parallel if (omp_get_thread_num() == 1)
 #pragma omp barrier
         add(1);

@@ -85,6 +85,11 @@ static void traces(void) {
     assert(errno == EXDEV && mallinfo2().uordblks == heap);
     assert(count_entries("/proc/self/fd") == descriptors && count_entries("/proc/self/task") == 3);
     assert(sigprocmask(SIG_BLOCK, NULL, &mask) == 0 && !sigismember(&mask, SIGUSR1));
+    for (int number = 1; number <= SIGRTMAX; number++) {
+        struct sigaction action = {0};
+        sigaction(number, NULL, &action);
+        assert(action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN);
+    }
     assert(wait(NULL) < 0 && a64l("./0") == 2 * 4096 + 64);
     close_range(0, ~0U, 0);
     region();

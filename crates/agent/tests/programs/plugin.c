@@ -3,7 +3,7 @@
 #include "scenes.h"
 #include <omp.h>
 
-void work(int threads) {
+static void run(int threads) {
     int members = 0, sum = 0;
     omp_set_num_threads(threads);
 #pragma omp parallel
@@ -17,5 +17,7 @@ void work(int threads) {
     assert(members == threads && sum == 45);
 }
 
-/* While the loader's lock is held. */
-__attribute__((constructor)) static void start(void) { work(3); }
+void work(int threads) { run(threads); }
+
+/* While the loader's lock is held. A call of `work` could reach another library's. */
+__attribute__((constructor)) static void start(void) { run(3); }

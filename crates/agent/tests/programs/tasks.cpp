@@ -22,7 +22,7 @@ static long fibonacci(int n) {
     long a, b;
 #pragma omp task shared(a) final(n < 5) mergeable
     a = fibonacci(n - 1);
-#pragma omp task shared(b) untied priority(1)
+#pragma omp task shared(b) priority(1)
     {
 #pragma omp taskyield
         b = fibonacci(n - 2);
@@ -38,6 +38,22 @@ static void tree() {
     assert(sum == 610);
     // Two for each call that is not a leaf, of which there are fibonacci(16) - 1.
     say("tasks", 2 * 986);
+}
+
+// These wait for no others: libomp 19 by itself can spin for ever on a tree of tied and untied tasks.
+static void untied() {
+#pragma omp parallel num_threads(3)
+#pragma omp single
+    for (int i = 0; i < 200; i++) {
+#pragma omp task untied
+        {
+            add(1);
+#pragma omp taskyield
+            add(2);
+        }
+    }
+    assert(sum == 600);
+    say("tasks", 200);
 }
 
 static void data() {
@@ -182,6 +198,7 @@ static void within_barrier() {
 
 int main(int count, char **words) {
     SCENE(tree);
+    SCENE(untied);
     SCENE(data);
     SCENE(loops);
     SCENE(reductions);

@@ -2,10 +2,12 @@
 
 mod build;
 mod reading;
+mod watchdog;
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Lines, Write};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 
@@ -13,6 +15,7 @@ pub use build::*;
 use paradyn_launch::agent::Agent;
 use paradyn_shm::Want;
 pub use reading::{Image, Reading};
+use watchdog::Watchdog;
 
 /// Everything but the ring and the graph.
 pub fn totals() -> Want {
@@ -23,6 +26,7 @@ pub fn totals() -> Want {
 pub struct Job {
     pub agent: Agent,
     child: Child,
+    watchdog: Watchdog,
     lines: Lines<BufReader<ChildStdout>>,
     /// What it has printed, by name.
     pub said: HashMap<String, f64>,
@@ -37,9 +41,11 @@ impl Job {
         agent.folder().with_control(|control| control.want(want)).unwrap();
         command.envs(variables).env("OMP_WAIT_POLICY", "passive");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap();
+        let mut child =
+            command.process_group(0).spawn().unwrap_or_else(|e| panic!("{command:?}: {e}"));
+        let watchdog = Watchdog::over(child.id());
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        Self { agent, child, lines, said: HashMap::new() }
+        Self { agent, child, watchdog, lines, said: HashMap::new() }
     }
 
     pub fn want(&self, want: Want) {
@@ -57,6 +63,7 @@ impl Job {
                 return;
             }
         }
+        self.watchdog.check();
     }
 
     /// Lets it go on from a pause, until the next.
@@ -66,6 +73,7 @@ impl Job {
     }
 
     pub fn read(&self) -> Reading {
+        self.watchdog.check();
         Reading::of(self.agent.folder(), &self.said)
     }
 
@@ -74,7 +82,9 @@ impl Job {
         drop(self.child.stdin.take());
         self.listen();
         assert_eq!(std::io::read_to_string(self.child.stderr.take().unwrap()).unwrap(), "");
-        self.child.wait().unwrap()
+        let status = self.child.wait().unwrap();
+        self.watchdog.check();
+        status
     }
 
     /// Waits for it to succeed, and reads what it has left.
