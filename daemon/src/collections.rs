@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use paradyn_model::batch::{Collect, CollectionId, Refusal, SourceState, SourceStatus, Started};
-use paradyn_model::{Catalog, Interval, Nanos, Pair};
+use paradyn_model::{Catalog, Family, Interval, Nanos, Pair};
 
 use crate::clock::Offset;
 use crate::context::Context;
@@ -31,6 +31,8 @@ struct Collection {
     period: Nanos,
     /// When it was last read, or began.
     read: Nanos,
+    /// The time of its last value, or its beginning.
+    reached: Nanos,
 }
 
 impl Collection {
@@ -77,14 +79,16 @@ impl Collections {
             is_breakdown: pair.by.is_some(),
             period: order.period.max(SHORTEST_PERIOD),
             read: Nanos::ZERO,
+            reached: Nanos::ZERO,
         })
     }
 
     /// Announces that a collection's totals were zero at `time`, unless it was refused.
     pub fn date(&mut self, id: CollectionId, time: Nanos, outbox: &mut Outbox) {
         if let Some(collection) = self.running.get_mut(&id) {
-            collection.read = time;
-            outbox.started.push(Started { id, time, lateness: Nanos::ZERO });
+            (collection.read, collection.reached) = (time, time);
+            let lateness = self.sources[collection.source].lateness(id).unwrap_or_default();
+            outbox.started.push(Started { id, time, lateness });
         }
     }
 
@@ -98,19 +102,26 @@ impl Collections {
         outbox: &mut Outbox,
     ) {
         let Some(collection) = self.running.get_mut(&id) else { return };
-        let time = offset.to_front_end(cx.looked());
-        // A better measure of the offset may have set the clock back a little.
-        let span = Interval::new(collection.read, time.max(collection.read + Nanos(1)));
-        collection.read = span.end;
-        match self.sources[collection.source].read(id, turn, cx) {
-            Ok(mut value) => {
-                let nodes = value.records.iter_mut().flat_map(|records| &mut records.nodes);
-                nodes.for_each(|node| node.start = offset.to_front_end(node.start));
-                outbox.refused.extend(value.caveat.take().map(|reason| Refusal { id, reason }));
+        collection.read = offset.to_front_end(cx.looked()).max(collection.read + Nanos(1));
+        let source = &mut self.sources[collection.source];
+        let values = match source.lateness(id) {
+            Some(_) => source.read_dated(id, turn, cx),
+            None => source.read(id, turn, cx).map(|value| vec![(cx.looked(), value)]),
+        };
+        match values {
+            Ok(values) => {
                 // One that has just ended had its share in this interval.
                 let processes = cx.job.processes().count().max(cx.job.is_over().into()) as u32;
-                let entry = Entry { span, processes, value, is_breakdown: collection.is_breakdown };
-                outbox.push(id, collection.kind, entry);
+                for (time, mut value) in values {
+                    // A better measure of the offset may have set the clock back a little.
+                    let end = offset.to_front_end(time).max(collection.reached + Nanos(1));
+                    let span = Interval::new(std::mem::replace(&mut collection.reached, end), end);
+                    let nodes = value.records.iter_mut().flat_map(|records| &mut records.nodes);
+                    nodes.for_each(|node| node.start = offset.to_front_end(node.start));
+                    outbox.refused.extend(value.caveat.take().map(|reason| Refusal { id, reason }));
+                    let Collection { kind, is_breakdown, .. } = *collection;
+                    outbox.push(id, kind, Entry { span, processes, value, is_breakdown });
+                }
                 if turn == Turn::Routine {
                     return;
                 }
@@ -130,6 +141,13 @@ impl Collections {
 
     pub fn all(&self) -> Vec<CollectionId> {
         self.running.keys().copied().collect()
+    }
+
+    /// The collections whose values up to the last look have all come.
+    pub fn caught_up(&mut self, cx: &mut Context) -> Vec<CollectionId> {
+        let running = self.running.iter();
+        let ready = running.filter(|&(&id, of)| !self.sources[of.source].is_behind(id, cx));
+        ready.map(|(&id, _)| id).collect()
     }
 
     pub fn due_by(&self, time: Nanos) -> Vec<CollectionId> {
@@ -160,12 +178,18 @@ impl Collections {
             let is_active = self.running.values().any(|collection| collection.source == index);
             let usual = if is_active { SourceState::Active } else { SourceState::Idle };
             let (state, detail) = source.trouble().map_or((usual, String::new()), Into::into);
-            SourceStatus { name: source.name().to_owned(), state, detail }
+            let counts =
+                source.counts().into_iter().map(|(name, n)| (name.to_owned(), n)).collect();
+            SourceStatus { name: source.name().to_owned(), state, detail, counts }
         };
         (0..self.sources.len()).map(status).collect()
     }
 }
 
 fn serves(source: &dyn Source, pair: &Pair) -> bool {
-    source.metrics().contains(&pair.metric.as_str()) && source.takes(pair)
+    let is_its_own = match Family::of(&pair.metric) {
+        Some(family) => source.family() == Some(family),
+        None => source.metrics().contains(&pair.metric.as_str()),
+    };
+    is_its_own && source.takes(pair)
 }

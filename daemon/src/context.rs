@@ -1,6 +1,6 @@
 //! What all sources share.
 
-use paradyn_model::{Focus, Nanos, ResourceId, Tunables};
+use paradyn_model::{Focus, Nanos, ResourceId, Settings, Tunables};
 
 use crate::accounts::{Accounts, Counter, Meter, MeterId, Split};
 use crate::agents::Agents;
@@ -27,6 +27,8 @@ pub struct Context {
     pub agents: Agents,
     /// The front end's tunables.
     pub tunables: Tunables,
+    /// The front end's settings.
+    pub settings: Settings,
     /// Whether a phase or a collection ends with the readings at hand, so that a source must put
     /// nothing off until later ones.
     pub is_at_boundary: bool,
@@ -47,6 +49,7 @@ impl Context {
             registry,
             accounts,
             tunables,
+            settings: Settings::default(),
             is_at_boundary: false,
             machine,
             looked: Nanos::ZERO,

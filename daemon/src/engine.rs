@@ -16,6 +16,8 @@ use crate::source::{Source, Turn};
 
 /// How soon to try again when the link had no room for news that should go at once.
 const RETRY: Nanos = Nanos::from_millis(20);
+/// How long a daemon that leaves waits for values that are on their way. Sensors report every 2 s.
+const CATCH_UP_WITHIN: Nanos = Nanos::from_millis(2400);
 /// How long the front end has to take the last batch.
 const DELIVER_WITHIN: Nanos = Nanos::from_millis(3200);
 /// How long a daemon may take to leave, even if a source hangs. The end of a job can take a second
@@ -126,6 +128,7 @@ impl Engine {
                 Event::Welcome { outlet, offset, orders: first } => {
                     tracing::info!("joined a front end");
                     self.cx.registry.announce_afresh();
+                    self.cx.settings = Default::default();
                     let (outbox, send_at, reported) = Default::default();
                     self.session = Some(Session {
                         outlet,
@@ -176,6 +179,7 @@ impl Engine {
                         self.cx.tunables = tunables.clone();
                         self.collections.active().for_each(|source| source.tune(&mut self.cx));
                     }
+                    Order::Configure(settings) => self.cx.settings.clone_from(settings),
                     Order::Leave => self.is_leaving = true,
                 }
             }
@@ -298,6 +302,29 @@ impl Engine {
         true
     }
 
+    /// Ends each collection at one instant, as soon as its values up to then have come.
+    fn take_last_readings(&mut self) {
+        let deadline = clock::now() + CATCH_UP_WITHIN;
+        self.cx.is_at_boundary = true;
+        if !self.cx.job.is_over() {
+            self.cx.look();
+        }
+        self.catch_up();
+        while let Some(Session { offset, outbox, .. }) = &mut self.session {
+            let (all, is_late) = (self.collections.all(), clock::now() >= deadline);
+            for id in if is_late { all } else { self.collections.caught_up(&mut self.cx) } {
+                self.collections.read(id, offset, Turn::Last, &mut self.cx, outbox);
+            }
+            if self.collections.all().is_empty() {
+                break;
+            }
+            if !outbox.ended.is_empty() {
+                self.send(Nanos::ZERO);
+            }
+            std::thread::sleep(RETRY.into());
+        }
+    }
+
     /// Takes the last readings, and waits for the front end to close the stream.
     fn leave(&mut self) -> anyhow::Result<()> {
         let deadline = clock::now() + DELIVER_WITHIN;
@@ -306,7 +333,7 @@ impl Engine {
             std::process::exit(1);
         };
         std::thread::Builder::new().spawn(cut_short).ok();
-        self.read_at_boundary(self.collections.all(), Turn::Last);
+        self.take_last_readings();
         let Some(session) = &mut self.session else { return Ok(()) };
         session.outbox.is_closing = true;
         let mut is_sent = false;

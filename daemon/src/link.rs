@@ -176,6 +176,13 @@ impl Dialler {
                         let trip = RoundTrip { sent, time, received: clock::now() };
                         self.tell(Event::RoundTrip(trip)).await;
                     }
+                    Some(Down::Survey(settings)) => {
+                        let outgoing = outgoing.clone();
+                        tokio::task::spawn_blocking(move || {
+                            let offer = crate::sources::survey(&settings.into());
+                            outgoing.blocking_send(message(Up::Offer(offer.into()))).ok();
+                        });
+                    }
                     Some(Down::Welcome(_)) | None => {}
                 },
             }

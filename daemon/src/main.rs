@@ -31,8 +31,14 @@ struct Arguments {
     #[arg(long)]
     once: bool,
     /// Print as JSON what this machine can measure, and the fix for what it cannot
-    #[arg(long, exclusive = true)]
+    #[arg(long, group = "question", conflicts_with_all = ["connect", "pids", "once"])]
     probe: bool,
+    /// Print as JSON the PAPI events that count here, and the Examon sensors that are heard
+    #[arg(long, group = "question", conflicts_with_all = ["connect", "pids", "once"])]
+    survey: bool,
+    /// Take the settings for that from stdin, as JSON
+    #[arg(long, hide = true, requires = "question")]
+    settings: bool,
     /// Leave out this process and its descendants
     #[arg(long, hide = true)]
     spare: Vec<u32>,
@@ -60,7 +66,7 @@ fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let outcome = match &arguments.action {
         Some(Action::Exec { connect, command }) => exec(connect.as_deref(), command),
-        None if arguments.probe => probe(),
+        None if arguments.probe || arguments.survey => answer(&arguments),
         None => measure(arguments),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
@@ -83,9 +89,15 @@ fn exec(front_end: Option<&str>, command: &[OsString]) -> anyhow::Result<()> {
     exit.imitate()
 }
 
-fn probe() -> anyhow::Result<()> {
-    let checks: Vec<_> = sources::all().iter().flat_map(|source| source.probe()).collect();
-    let text = serde_json::to_string_pretty(&checks)? + "\n";
+fn answer(question: &Arguments) -> anyhow::Result<()> {
+    let given = question.settings.then(|| serde_json::from_reader(std::io::stdin().lock()));
+    let settings = given.transpose()?.unwrap_or_default();
+    let text = if question.survey {
+        serde_json::to_string_pretty(&sources::survey(&settings))?
+    } else {
+        let checks = sources::all().into_iter().flat_map(|source| source.probe(&settings));
+        serde_json::to_string_pretty(&Vec::from_iter(checks))?
+    } + "\n";
     std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes()).context("cannot print")
 }
 

@@ -6,7 +6,7 @@ use paradyn_model::batch::{
     Batch, CollectionId, PhaseRequest, Readings, Refusal, Rows, SourceStatus, Started, Tally,
     TaskGraphNews,
 };
-use paradyn_model::{Interval, ResourceId};
+use paradyn_model::{Interval, Labels, ResourceId};
 
 use crate::registry::Registry;
 use crate::source::Value;
@@ -49,6 +49,8 @@ pub(crate) struct Outbox {
     /// Whether the batch that empties it is the daemon's last.
     pub is_closing: bool,
     phases: Vec<PhaseRequest>,
+    labels: BTreeMap<CollectionId, Labels>,
+    notes: BTreeMap<CollectionId, String>,
     readings: BTreeMap<CollectionId, VecDeque<Entry>>,
     /// The nodes that were dropped here, by collection and process.
     shed: BTreeMap<(CollectionId, String), u64>,
@@ -74,6 +76,10 @@ impl Outbox {
 
     pub fn push(&mut self, id: CollectionId, kind: Kind, mut entry: Entry) {
         self.shed_nodes(id, &mut entry.value);
+        self.notes.extend(entry.value.note.take().map(|note| (id, note)));
+        if let Some(label) = entry.value.label.take() {
+            self.labels.entry(id).or_default().insert(label, entry.span);
+        }
         let waiting = self.readings.entry(id).or_default();
         waiting.push_back(entry);
         let rows: usize = waiting.iter().map(Entry::items).sum();
@@ -129,6 +135,8 @@ impl Outbox {
                 return (batch, true);
             }
         }
+        batch.labels = std::mem::take(&mut self.labels).into_iter().collect();
+        batch.notes = std::mem::take(&mut self.notes).into_iter().collect();
         batch.ended = std::mem::take(&mut self.ended);
         batch.sources = std::mem::take(&mut self.sources);
         let has_more = !self.refused.is_empty();
@@ -181,7 +189,7 @@ fn join(first: Entry, second: Entry, kind: Kind) -> Entry {
         tallies: newest(first.value.tallies, second.value.tallies, |t: &Tally| (t.row, t.mark)),
         summaries: newest(first.value.summaries, second.value.summaries, |s| s.process.clone()),
         records: first.value.records.into_iter().chain(second.value.records).collect(),
-        caveat: None,
+        ..Value::default()
     };
     Entry { span, value, ..second }
 }

@@ -3,9 +3,9 @@
 use std::os::fd::BorrowedFd;
 
 use paradyn_launch::Check;
-use paradyn_model::batch::{CollectionId, SourceState, Tally};
+use paradyn_model::batch::{CollectionId, Offer, SourceState, Tally};
 use paradyn_model::task_graph::{Records, Summary};
-use paradyn_model::{Nanos, Pair, ResourceId};
+use paradyn_model::{Family, Label, Nanos, Pair, ResourceId, Settings};
 
 use crate::context::Context;
 
@@ -19,6 +19,11 @@ pub trait Source {
 
     /// The metrics of the standard catalog that it serves, for some pairs at least.
     fn metrics(&self) -> Vec<&'static str>;
+
+    /// The family whose metrics it also serves.
+    fn family(&self) -> Option<Family> {
+        None
+    }
 
     /// Whether it takes `pair`, which makes sense and has one of its metrics. The first source in
     /// the list that does is given the collection.
@@ -35,6 +40,29 @@ pub trait Source {
 
     /// Reads a collection. An error ends it, and `stop` follows.
     fn read(&mut self, id: CollectionId, turn: Turn, cx: &mut Context) -> Result<Value, Refused>;
+
+    /// For a collection whose values bear their own times, how late they can come. Such a one is
+    /// read through [`Self::read_dated`] alone.
+    fn lateness(&self, _id: CollectionId) -> Option<Nanos> {
+        None
+    }
+
+    /// The values that have come since the last call, oldest first, each with its time on
+    /// [`crate::clock::now`]. None is later than the last look at the job.
+    fn read_dated(
+        &mut self,
+        _id: CollectionId,
+        _turn: Turn,
+        _cx: &mut Context,
+    ) -> Result<Vec<(Nanos, Value)>, Refused> {
+        Ok(Vec::new())
+    }
+
+    /// Whether values up to the last look are still on their way. A daemon that leaves waits a
+    /// little for them.
+    fn is_behind(&mut self, _id: CollectionId, _cx: &mut Context) -> bool {
+        false
+    }
 
     /// Releases what a collection held.
     fn stop(&mut self, id: CollectionId, cx: &mut Context);
@@ -60,9 +88,20 @@ pub trait Source {
         None
     }
 
-    /// Tries what it needs of this machine, for `doctor`.
-    fn probe(&self) -> Vec<Check> {
+    /// What it has counted of its own work, for `status`.
+    fn counts(&self) -> Vec<(&'static str, u64)> {
         Vec::new()
+    }
+
+    /// Tries what it needs of this machine, for `doctor`.
+    fn probe(&self, _settings: &Settings) -> Vec<Check> {
+        Vec::new()
+    }
+
+    /// Finds out which metrics of its family it can really give, for `metrics`. This is called on
+    /// an idle source of its own, on another thread than the engine's, and may take 3 s.
+    fn survey(&self, _settings: &Settings) -> Offer {
+        Offer::default()
     }
 }
 
@@ -90,6 +129,10 @@ pub struct Value {
     /// New nodes and edges, with times on [`crate::clock::now`]. None is ever dropped on the way,
     /// so the source must limit their number.
     pub records: Vec<Records>,
+    /// What must be said beside the figures for the time since the reading before.
+    pub label: Option<Label>,
+    /// A sentence for readers, which replaces the one before. Give it only when it changes.
+    pub note: Option<String>,
     /// In a last reading: what the figures leave out, and the fix.
     pub caveat: Option<String>,
 }

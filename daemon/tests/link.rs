@@ -224,7 +224,7 @@ fn the_launcher_finds_the_daemon_in_path_to_probe_and_to_attach() {
         let output = again.output().unwrap();
         return assert!(output.status.success(), "{output:?}");
     }
-    let checks = paradyn_launch::probe().unwrap();
+    let checks = paradyn_launch::probe(&Default::default()).unwrap();
     assert!(checks.iter().any(|check| check.name == "process accounting" && check.ok));
     assert!(checks.iter().all(|Check { ok, fix, .. }| *ok || fix.is_some()));
 

@@ -214,7 +214,12 @@ pub enum Phase {
 
 #[derive(Debug, Args)]
 pub struct Metrics {
-    /// Also list the metrics of the tool itself
+    /// List only those with this in their name or description
+    pub word: Option<String>,
+    /// The node to ask for its PAPI events and Examon sensors [default: any]
+    #[arg(long, conflicts_with = "from")]
+    pub host: Option<String>,
+    /// Also list the metrics of the tool itself, and every native event and sensor
     #[arg(long, visible_alias = "all")]
     pub developer: bool,
     #[command(flatten)]

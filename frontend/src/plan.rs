@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use paradyn_api::locate::MAX_NAME;
-use paradyn_model::{Catalog, Pair, Tunables};
+use paradyn_model::{Catalog, Metric, Pair, Settings, Tunables};
 use serde::{Deserialize, Serialize};
 
 use crate::cli::Measuring;
@@ -41,6 +41,10 @@ pub struct Plan {
     pub command: Vec<String>,
     pub output: Option<OsString>,
     pub force: bool,
+    pub settings: Settings,
+    pub exclusions: Vec<String>,
+    /// The user's own, each after its inputs.
+    derived: Vec<Metric>,
     asked: Vec<String>,
     with_defaults: bool,
     tunables: Vec<String>,
@@ -64,6 +68,9 @@ impl Plan {
             command: command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
             output: options.output.map(Into::into),
             force: options.force,
+            settings: Settings::default(),
+            exclusions: Vec::new(),
+            derived: Vec::new(),
             asked: options.enable,
             with_defaults: !options.no_consult,
             tunables: options.tunable,
@@ -73,9 +80,14 @@ impl Plan {
         Ok(plan)
     }
 
+    /// The standard metrics and the user's own.
+    pub fn catalog(&self) -> Catalog {
+        Catalog::standard().iter().chain(&self.derived).cloned().collect()
+    }
+
     /// The pairs that `-e` names.
     pub fn asked(&self) -> Result<Vec<Pair>> {
-        let catalog = Catalog::standard();
+        let catalog = self.catalog();
         self.asked.iter().map(|text| Ok(catalog.check(&text.parse()?)?.1)).collect()
     }
 
@@ -83,7 +95,7 @@ impl Plan {
     pub fn pairs(&self) -> Result<Vec<Pair>> {
         let defaults = DEFAULT_PAIRS.iter().filter(|_| self.with_defaults).map(|text| text.parse());
         let named = [defaults.collect::<Result<_, _>>()?, self.asked()?].concat();
-        let catalog = Catalog::standard();
+        let catalog = self.catalog();
         Ok(named.iter().flat_map(|pair| catalog.with_free_breakdowns(pair)).collect())
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use paradyn_model::answer::{Answer, Listing, Query, TaskGraphs};
+use paradyn_model::batch::Offer;
 use paradyn_model::status::{Run, Status};
 use paradyn_model::task_graph::{Records, Summary};
 use paradyn_model::user::{Enabled, Flags, Notice, Scope, UserId};
@@ -92,6 +93,12 @@ impl Client {
     pub async fn metrics(&self) -> Result<Vec<Metric>> {
         let list = self.stub().list_metrics(pb::ListMetricsRequest {}).await?;
         Ok(try_each(list.into_inner().metrics)?)
+    }
+
+    /// What the daemon on `host`, or with "" any one, can give beyond the standard metrics.
+    pub async fn survey(&self, host: &str) -> Result<Offer> {
+        let request = pb::SurveyRequest { host: host.to_owned() };
+        Ok(self.stub().survey(request).await?.into_inner().try_into()?)
     }
 
     /// The resources that match `path`, or the roots, and what lies up to `levels` below them.

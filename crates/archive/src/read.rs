@@ -134,6 +134,10 @@ impl Store for Archive {
         &self.tunables
     }
 
+    fn exclusions(&self) -> &[String] {
+        &self.run.exclusions
+    }
+
     fn pairs_of(&self, metric: &str) -> Vec<&Pair> {
         Pair::of_metric(&self.instances, metric)
     }
@@ -240,6 +244,7 @@ fn run(row: &Row) -> Result<(Run, Tunables)> {
         elapsed: nanos(row, "elapsed")?,
         complete: get(row, "complete")?,
         exit_status: get(row, "exit_status")?,
+        exclusions: json(row, "exclusions")?,
         ..Run::default()
     };
     Ok((run, Tunables::restore(json::<BTreeMap<_, _>>(row, "tunables")?)))
@@ -269,6 +274,7 @@ fn metric(row: &Row) -> Result<Metric> {
         },
         operator: text(row, "operator")?,
         reach: json(row, "reach")?,
+        whole_node: get(row, "whole_node")?,
         developer: get(row, "developer")?,
     })
 }
@@ -312,6 +318,8 @@ fn instances(db: &Connection) -> Result<BTreeMap<Pair, Saved>> {
             phases: json::<Vec<_>>(row, "phases")?.into_iter().map(PhaseId).collect(),
             enabled: json(row, "enabled")?,
             unavailable: get(row, "unavailable")?,
+            labels: json(row, "labels")?,
+            note: get(row, "note")?,
         };
         let frontier =
             Frontier { reported: nanos(row, "reported")?, partial: json(row, "partial")? };

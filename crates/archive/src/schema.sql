@@ -9,7 +9,8 @@ CREATE TABLE run ( -- One row.
     elapsed INTEGER NOT NULL,
     complete INTEGER NOT NULL,
     exit_status INTEGER,
-    tunables TEXT NOT NULL -- JSON object
+    tunables TEXT NOT NULL, -- JSON object
+    exclusions TEXT NOT NULL -- JSON array of paths
 ) STRICT;
 
 CREATE TABLE daemons (
@@ -31,6 +32,7 @@ CREATE TABLE metrics (
     formula TEXT,
     operator TEXT NOT NULL, -- sum, min, max or mean
     reach TEXT NOT NULL, -- JSON array
+    whole_node INTEGER NOT NULL,
     developer INTEGER NOT NULL
 ) STRICT;
 
@@ -56,6 +58,8 @@ CREATE TABLE instances (
     flags TEXT NOT NULL, -- JSON object
     enabled TEXT NOT NULL, -- intervals
     unavailable TEXT, -- why a daemon could not collect it
+    labels TEXT NOT NULL, -- JSON object: for each label, such as `scaled`, its intervals
+    note TEXT, -- what a daemon had to tell its readers
     reported INTEGER NOT NULL, -- a bucket that ends later is provisional
     partial TEXT NOT NULL -- intervals for which a daemon's data is missing
 ) STRICT;

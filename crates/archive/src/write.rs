@@ -108,17 +108,20 @@ fn apply(db: &Connection, changes: &Changes) -> Result<()> {
 
 fn write_run(db: &Connection, Changes { run, tunables, daemons, .. }: &Changes) -> Result<()> {
     db.execute_batch("DELETE FROM run; DELETE FROM daemons")?;
-    db.prepare_cached("INSERT INTO run VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(params![
-        run.name,
-        Json(&run.command),
-        run.pid,
-        run.version,
-        run.started_at,
-        Count(run.elapsed.0),
-        run.complete,
-        run.exit_status,
-        Json(tunables.values()),
-    ])?;
+    db.prepare_cached("INSERT INTO run VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
+        params![
+            run.name,
+            Json(&run.command),
+            run.pid,
+            run.version,
+            run.started_at,
+            Count(run.elapsed.0),
+            run.complete,
+            run.exit_status,
+            Json(tunables.values()),
+            Json(&run.exclusions),
+        ],
+    )?;
     let mut insert = db.prepare_cached("INSERT INTO daemons VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
     for daemon in daemons {
         insert.execute(params![
@@ -137,7 +140,7 @@ fn write_run(db: &Connection, Changes { run, tunables, daemons, .. }: &Changes) 
 
 fn write_names(db: &Connection, changes: &Changes) -> Result<()> {
     db.execute_batch("DELETE FROM metrics")?;
-    let mut insert = db.prepare_cached("INSERT INTO metrics VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
+    let mut insert = db.prepare_cached("INSERT INTO metrics VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     for metric in &changes.metrics {
         let formula = match &metric.style {
             Style::Derived(formula) => Some(formula.to_string()),
@@ -151,6 +154,7 @@ fn write_names(db: &Connection, changes: &Changes) -> Result<()> {
             formula,
             metric.operator.to_string(),
             Json(&metric.reach),
+            metric.whole_node,
             metric.developer,
         ])?;
     }
@@ -170,7 +174,7 @@ fn write_names(db: &Connection, changes: &Changes) -> Result<()> {
 fn write_instances(db: &Connection, changes: &Changes) -> Result<()> {
     db.execute_batch("DELETE FROM instances")?;
     let mut insert =
-        db.prepare_cached("INSERT INTO instances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        db.prepare_cached("INSERT INTO instances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     for (key, instance, frontier) in &changes.instances {
         insert.execute(params![
             key,
@@ -180,6 +184,8 @@ fn write_instances(db: &Connection, changes: &Changes) -> Result<()> {
             Json(instance.flags),
             Json(&instance.enabled),
             instance.unavailable,
+            Json(&instance.labels),
+            instance.note,
             Count(frontier.reported.0),
             Json(&frontier.partial),
         ])?;

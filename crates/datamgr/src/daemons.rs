@@ -2,7 +2,7 @@
 
 use paradyn_model::batch::{Hello, NewResource, SourceState, SourceStatus};
 use paradyn_model::status::{DaemonState, DaemonStatus};
-use paradyn_model::{Nanos, ResourceId, Resources, Tree};
+use paradyn_model::{Interval, Nanos, ResourceId, Resources, Tree};
 use rustc_hash::FxHashMap;
 
 /// Past this many resources, new ones are not taken in and their rows are dropped. Their parents'
@@ -141,6 +141,25 @@ impl Daemons {
             DaemonState::Lost if !daemon.replaced => Some((id, false)),
             DaemonState::Lost | DaemonState::Left => None,
         })
+    }
+
+    /// The part that falls to `id` of its host during `interval`, if the daemons that are there at
+    /// any instant share equally.
+    pub fn share_of_host(&self, id: DaemonId, interval: Interval) -> f64 {
+        let stay = |status: &DaemonStatus| {
+            let is_there = status.state == DaemonState::Connected;
+            let end = if is_there { Nanos::MAX } else { status.last_heard };
+            Interval::new(status.joined, end).overlap(interval)
+        };
+        let own = &self[id].status;
+        let others = self.statuses().filter(|other| other.host == own.host && other.pid != own.pid);
+        1.0 / (1.0 + others.filter_map(stay).map(|stay| stay.share_of(interval)).sum::<f64>())
+    }
+
+    /// A connected daemon on `host`, or with "" on any.
+    pub fn on_host(&self, host: &str) -> Option<DaemonId> {
+        let connected = self.in_the_job().filter(|&(_, is_connected)| is_connected);
+        connected.map(|(id, _)| id).find(|&id| host.is_empty() || self[id].status.host == host)
     }
 
     pub fn is_connected(&self, id: DaemonId) -> bool {

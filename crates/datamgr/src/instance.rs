@@ -4,11 +4,12 @@ use paradyn_histogram::{Combiner, Frontier, Kind};
 use paradyn_model::batch::{Collect, CollectionId, Order};
 use paradyn_model::status::InstanceStatus;
 use paradyn_model::user::Flags;
-use paradyn_model::{Interval, Metric, Nanos, Pair, Spans};
+use paradyn_model::{Interval, Labels, Metric, Nanos, Pair, Spans};
 use rustc_hash::FxHashMap;
 
 use crate::daemons::{DaemonId, Daemons};
 use crate::holders::{Holders, Role};
+use crate::nodes::Counted;
 use crate::publish::Published;
 use crate::recordings::{Kept, Recordings};
 use crate::rows::RowTotals;
@@ -43,6 +44,10 @@ impl Context<'_> {
 pub(crate) struct Instance {
     pub pair: Pair,
     pub kind: Kind,
+    pub is_whole_node: bool,
+    pub counted: Counted,
+    pub labels: Labels,
+    pub note: Option<String>,
     pub holders: Holders,
     /// Enables that wait for the daemons' answer.
     pub pending_enables: usize,
@@ -67,6 +72,10 @@ impl Instance {
         Self {
             pair,
             kind,
+            is_whole_node: metric.whole_node,
+            counted: Counted::default(),
+            labels: Labels::default(),
+            note: None,
             holders: Holders::default(),
             pending_enables: 0,
             recordings: Recordings::default(),
@@ -224,6 +233,8 @@ impl Instance {
             phases: self.recordings.phase_ids(),
             enabled: self.enabled.iter().chain(under_way).collect(),
             unavailable: self.unavailable.clone(),
+            labels: self.labels.clone(),
+            note: self.note.clone(),
         }
     }
 }

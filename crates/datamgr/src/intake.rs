@@ -7,7 +7,7 @@ use paradyn_model::batch::{
 use paradyn_model::status::DaemonState;
 use paradyn_model::tunable::TASK_GRAPH_NODES;
 use paradyn_model::user::{Notice, TraceRecord, UserId};
-use paradyn_model::{ResourceId, Tree};
+use paradyn_model::{ResourceId, Settings, Tree};
 
 use crate::holders::Role;
 use crate::instance::Instance;
@@ -28,6 +28,9 @@ impl DataManager {
             self.catalog.define(metric);
         }
         let mut orders = vec![Order::Tune(self.tunables.clone())];
+        if self.settings != Settings::default() {
+            orders.push(Order::Configure(Box::new(self.settings.clone())));
+        }
         for instance in self.instances.iter_mut() {
             if !replaced.is_empty() {
                 instance.combiner.write_off(|(daemon, _)| replaced.contains(&daemon), now);
@@ -76,6 +79,16 @@ impl DataManager {
         }
         batch.phases.into_iter().for_each(|request| self.take_phase_request(request));
         batch.readings.iter().for_each(|readings| self.take_readings(daemon, readings));
+        for (id, labels) in batch.labels {
+            if let Some(instance) = self.instances.collected_as(id) {
+                labels.iter().for_each(|(label, interval)| instance.labels.insert(label, interval));
+            }
+        }
+        for (id, note) in batch.notes {
+            if let Some(instance) = self.instances.collected_as(id) {
+                instance.note = Some(note);
+            }
+        }
         batch.task_graphs.into_iter().for_each(|news| self.take_task_graphs(news));
         self.end(daemon, batch.ended);
         if batch.last {
@@ -94,17 +107,18 @@ impl DataManager {
         for (&id, &value) in readings.ids.iter().zip(&readings.values) {
             let rows = breakdowns.next_if(|rows| rows.id == id);
             let Some(instance) = self.instances.collected_as(id) else { continue };
-            let Instance { combiner, recordings, .. } = instance;
-            let add = |entry| recordings.add(entry);
-            let Some(step) = combiner.report((daemon, id), time, value, readings.processes, add)
-            else {
-                continue;
-            };
-            if combiner.holds_levels_back() {
-                recordings.touch(step.interval);
+            let Some(step) = instance.combiner.step((daemon, id), time, value) else { continue };
+            if instance.is_whole_node {
+                instance.count_for_node((daemon, id), &self.daemons, step, rows);
+            } else {
+                let Instance { combiner, recordings, .. } = instance;
+                combiner.count(step, readings.processes, |entry| recordings.add(entry));
+                if let Some(rows) = rows {
+                    instance.take_rows((daemon, id), &self.daemons[daemon], step.interval, rows);
+                }
             }
-            if let Some(rows) = rows {
-                instance.take_rows((daemon, id), &self.daemons[daemon], step.interval, rows);
+            if instance.combiner.holds_levels_back() {
+                instance.recordings.touch(step.interval);
             }
             for user in instance.holders.users_in(Role::Trace) {
                 if user != UserId::COMMAND_LINE {

@@ -20,6 +20,7 @@ mod instance;
 mod instances;
 mod intake;
 mod manager;
+mod nodes;
 mod publish;
 mod recordings;
 mod requests;

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use paradyn_model::batch::Order;
 use paradyn_model::status::{DaemonState, Run};
 use paradyn_model::user::{Notice, TraceRecord, UserId};
-use paradyn_model::{Catalog, Nanos, Pair, Phase, Resources, Tunables};
+use paradyn_model::{Catalog, Nanos, Pair, Phase, Resources, Settings, Tunables};
 
-use crate::daemons::Daemons;
+use crate::daemons::{DaemonId, Daemons};
 use crate::instance::{Context, Instance};
 use crate::instances::Instances;
 use crate::requests::PendingEnable;
@@ -21,6 +21,7 @@ pub struct DataManager {
     pub(crate) catalog: Catalog,
     pub(crate) resources: Resources,
     pub(crate) tunables: Tunables,
+    pub(crate) settings: Settings,
     pub(crate) timeline: Timeline,
     pub(crate) daemons: Daemons,
     pub(crate) instances: Instances,
@@ -46,6 +47,7 @@ impl DataManager {
             resources: Resources::default(),
             timeline: Timeline::new(&tunables),
             tunables,
+            settings: Settings::default(),
             daemons: Daemons::default(),
             instances: Instances::default(),
             watchers: BTreeSet::new(),
@@ -56,6 +58,16 @@ impl DataManager {
             last_id: 0,
             serial: 0,
         }
+    }
+
+    /// This run with the metrics of `catalog`, and `settings` for every daemon that joins.
+    pub fn configured(self, catalog: Catalog, settings: Settings) -> Self {
+        Self { catalog, settings, ..self }
+    }
+
+    /// A daemon on `host`, or with "" on any, to ask what it offers, and the settings to ask with.
+    pub fn to_survey(&self, host: &str) -> Option<(DaemonId, Settings)> {
+        Some((self.daemons.on_host(host)?, self.settings.clone()))
     }
 
     /// What must be done about the events so far.

@@ -79,8 +79,9 @@ impl DataManager {
         if self.instances.len() + new.count() > MAX_INSTANCES {
             return Err(RequestError::TooManyInstances);
         }
+        request.collected.iter().try_for_each(|pair| self.catalog.learn(&pair.metric))?;
         for pair in &request.collected {
-            self.instances.create(pair, self.catalog.find(&pair.metric)?);
+            self.instances.create(pair, &*self.catalog.find(&pair.metric)?);
             self.change(pair, |instance, _| {
                 instance.holders.subscribe(request.holder.clone(), role);
                 instance.holders.change_flags(request.holder.clone(), flags, Flags::NONE);

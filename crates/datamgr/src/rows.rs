@@ -16,14 +16,13 @@ pub(crate) struct RowTotals {
 }
 
 impl Instance {
-    /// Turns running totals in the numbering of `from` into amounts for `interval`, and adds them.
-    pub(crate) fn take_rows(
+    /// Turns rows in the numbering of `from` into our own, and running totals into amounts.
+    pub(crate) fn row_values(
         &mut self,
         component: Component,
         from: &Daemon,
-        interval: Interval,
         rows: &Rows,
-    ) {
+    ) -> Vec<(ResourceId, f64)> {
         let totals = self.row_totals.entry(component).or_default();
         let row = |(&id, &value): (&ResourceId, &f64)| {
             let id = from.translate(id).filter(|_| value.is_finite())?;
@@ -32,9 +31,21 @@ impl Instance {
                 Kind::Gauge => Some((id, value)),
             }
         };
-        let values: Vec<_> = rows.resources.iter().zip(&rows.values).filter_map(row).collect();
+        rows.resources.iter().zip(&rows.values).filter_map(row).collect()
+    }
+
+    /// Adds the rows and tallies of a reading for `interval`.
+    pub(crate) fn take_rows(
+        &mut self,
+        component: Component,
+        from: &Daemon,
+        interval: Interval,
+        rows: &Rows,
+    ) {
+        let values = self.row_values(component, from, rows);
         self.recordings.add_rows(self.kind, interval, &values);
 
+        let totals = self.row_totals.entry(component).or_default();
         let tally = |tally: &Tally| {
             let row = match tally.row {
                 Some(row) => Some(from.translate(row)?),

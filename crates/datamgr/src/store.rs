@@ -35,6 +35,10 @@ impl Store for DataManager {
         &self.tunables
     }
 
+    fn exclusions(&self) -> &[String] {
+        &self.run.exclusions
+    }
+
     fn pairs_of(&self, metric: &str) -> Vec<&Pair> {
         self.instances.pairs_of(metric)
     }

@@ -163,8 +163,15 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
         time: Nanos,
         value: f64,
         processes: u32,
-        mut add: impl FnMut(Entry),
+        add: impl FnMut(Entry),
     ) -> Option<Step> {
+        let step = self.step(key, time, value)?;
+        self.count(step, processes, add);
+        Some(step)
+    }
+
+    /// The first half of [`Self::report`]: what a reading says, which has yet to be counted.
+    pub fn step(&mut self, key: K, time: Nanos, value: f64) -> Option<Step> {
         let kind = self.kind;
         let component = self.components.get_mut(&key).filter(|c| c.stage != Stage::Absent)?;
         let interval = since(component.owed.start, time, &self.measured);
@@ -182,6 +189,12 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
             Kind::Counter => rise(&mut component.total, value),
             Kind::Gauge => value,
         };
+        Some(Step { interval, value })
+    }
+
+    /// The second half of [`Self::report`]: counts a step, or a part of one.
+    pub fn count(&mut self, step: Step, processes: u32, mut add: impl FnMut(Entry)) {
+        let (Step { interval, value }, kind) = (step, self.kind);
         if let Some(aligner) = &mut self.aligner {
             let level = if kind == Kind::Gauge { value } else { value / interval.length().secs() };
             let too_late = aligner.push(Level::steady(interval, level, processes));
@@ -199,7 +212,6 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
             });
             add(amount);
         }
-        Some(Step { interval, value })
     }
 
     /// Passes to `add` the combined levels to which no component can add any more.

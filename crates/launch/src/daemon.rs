@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use paradyn_model::Settings;
+use paradyn_model::batch::Offer;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::check::{find_in_path, is_runnable};
@@ -59,9 +62,24 @@ pub fn find_daemon() -> Result<PathBuf, LaunchError> {
 }
 
 /// Asks the daemon what this machine can measure.
-pub fn probe() -> Result<Vec<Check>, LaunchError> {
-    let output = Command::new(find_daemon()?).arg("--probe").stdin(Stdio::null()).output();
-    let output = output.map_err(cannot("start paradynd"))?;
+pub fn probe(settings: &Settings) -> Result<Vec<Check>, LaunchError> {
+    ask("--probe", settings)
+}
+
+/// Asks a daemon which metrics of the open families it can give on this machine.
+pub fn survey(settings: &Settings) -> Result<Offer, LaunchError> {
+    ask("--survey", settings)
+}
+
+/// The settings go through a pipe, since they can hold a password.
+fn ask<T: DeserializeOwned>(question: &str, settings: &Settings) -> Result<T, LaunchError> {
+    let mut command = Command::new(find_daemon()?);
+    command.args([question, "--settings"]).stdin(Stdio::piped());
+    let daemon = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut daemon = daemon.map_err(cannot("start paradynd"))?;
+    // A daemon that does not take them fails, and says why.
+    daemon.stdin.take().and_then(|pipe| serde_json::to_writer(pipe, settings).ok());
+    let output = daemon.wait_with_output().map_err(cannot("hear from paradynd"))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
         return Err(LaunchError::Probe(format!("{} {}", output.status, said.trim())));

@@ -26,7 +26,7 @@ mod witness;
 
 pub use agent::check_agent;
 pub use check::{check_pids, check_program};
-pub use daemon::{Check, attach, find_daemon, probe};
+pub use daemon::{Check, attach, find_daemon, probe, survey};
 pub use error::LaunchError;
 pub use exit::Exit;
 pub use helper::detached;

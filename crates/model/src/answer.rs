@@ -1,7 +1,7 @@
 //! Questions about the data, and their answers.
 
 use crate::task_graph::{Records, Summary};
-use crate::{Metric, Nanos, Pair, Path, Phase};
+use crate::{Labels, Metric, Nanos, Pair, Path, Phase};
 
 /// A request for one pair's data in one phase.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +42,8 @@ pub struct Answer {
     pub live: bool,
     /// What a reader should know: why data is missing, or where it was taken from.
     pub notes: Vec<String>,
+    /// What must be said beside its figures, within the phase.
+    pub labels: Labels,
     /// The durations and culprits of the pair as a whole.
     pub details: Details,
 }

@@ -1,9 +1,11 @@
 //! What a daemon and the front end tell each other. `proto/` has the full contract.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::task_graph::{Records, Summary};
-use crate::{Metric, Nanos, Pair, ResourceId, Tunables};
+use crate::{Labels, Metric, Nanos, Pair, ResourceId, Settings, Tunables};
 
 /// One spell of collecting one pair, from an enable to the matching release. Never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,6 +35,8 @@ pub enum Order {
     ReadNow,
     /// Applies these tunables.
     Tune(Tunables),
+    /// Applies these settings to the collections that begin from now on.
+    Configure(Box<Settings>),
     /// Takes a last reading of everything and leaves.
     Leave,
 }
@@ -67,6 +71,10 @@ pub struct Batch {
     pub phases: Vec<PhaseRequest>,
     /// Values, oldest first.
     pub readings: Vec<Readings>,
+    /// What must be said beside values in this batch or an earlier one.
+    pub labels: Vec<(CollectionId, Labels)>,
+    /// A sentence for the readers of a collection. It replaces the one before.
+    pub notes: Vec<(CollectionId, String)>,
     /// News of task graphs.
     pub task_graphs: Vec<TaskGraphNews>,
     /// Collections whose last reading is in this batch or an earlier one.
@@ -193,6 +201,17 @@ pub struct SourceStatus {
     pub state: SourceState,
     /// Why it is or was degraded, or why it is unavailable, and the fix; otherwise empty.
     pub detail: String,
+    /// What it has counted of its own work, such as `junk`.
+    pub counts: BTreeMap<String, u64>,
+}
+
+/// The metrics of open families that a daemon's sources can really give.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    /// The metrics. Those that would swamp a list are marked as developer metrics.
+    pub metrics: Vec<Metric>,
+    /// Why a source offers nothing or not everything, and the fix.
+    pub notes: Vec<String>,
 }
 
 /// The state of a source.

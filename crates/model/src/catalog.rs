@@ -1,9 +1,16 @@
 //! The metrics that a run knows, and which pairs make sense.
 
-use crate::suggest::{self, Suggestions};
-use crate::{Formula, Metric, Operator, Pair, Reach, Style, Tree, Unit};
+use std::borrow::Cow;
 
-/// Metrics by name, in the order of their definition.
+use crate::suggest::{self, Suggestions};
+use crate::{Family, Formula, Metric, Operator, Pair, Reach, Style, Tree, Unit};
+
+/// The most metrics in a catalog, since each new name of a family stays for good.
+const MOST_METRICS: usize = 10_000;
+/// The most inputs of a derived metric, counting those of its inputs as often as they are named.
+const MOST_INPUTS: usize = 256;
+
+/// Metrics by name, in the order of their definition. It also finds those of each [`Family`].
 #[derive(Clone, Debug, Default)]
 pub struct Catalog(Vec<Metric>);
 
@@ -13,6 +20,10 @@ pub struct Catalog(Vec<Metric>);
 pub enum MetricError {
     #[error("there is no metric `{name}`.{nearest} `paradyn-fe metrics` lists them all")]
     Unknown { name: String, nearest: Suggestions },
+    #[error("`{name}` is not a metric: {cause}")]
+    Malformed { name: String, cause: String },
+    #[error("a run knows at most {MOST_METRICS} metrics")]
+    TooMany,
     #[error("`{metric}` has no meaning in /{tree}: it is measured {allowed}")]
     OutOfReach { metric: String, tree: Tree, allowed: String },
     #[error("`{metric}` has no meaning for one {asked}: it is measured down to a {deepest}")]
@@ -24,14 +35,20 @@ pub enum MetricError {
 impl Catalog {
     /// The metrics that the front end knows before any daemon has announced its own.
     pub fn standard() -> Self {
-        standard_metrics().into_iter().collect()
+        let mut catalog: Self = standard_metrics().into_iter().collect();
+        for &(name, formula, unit, description) in USUAL_DERIVED {
+            let formula = formula.to_owned().try_into().expect("the usual formulas parse");
+            let metric = catalog.derive(name, formula, unit.to_owned().into(), description);
+            catalog.define(metric.expect("the usual formulas name standard metrics"));
+        }
+        catalog
     }
 
     /// Adds `metric` and returns true, unless its name is taken (the first definition stands)
     /// or it is derived from a metric that is not known.
     pub fn define(&mut self, metric: Metric) -> bool {
         let inputs_known = match &metric.style {
-            Style::Derived(formula) => formula.inputs().iter().all(|name| self.get(name).is_some()),
+            Style::Derived(formula) => formula.inputs().iter().all(|name| self.find(name).is_ok()),
             _ => true,
         };
         let accepted = inputs_known && self.get(&metric.name).is_none();
@@ -47,14 +64,66 @@ impl Catalog {
     }
 
     /// The metric that a person means by `name`, whatever its case.
-    pub fn find(&self, name: &str) -> Result<&Metric, MetricError> {
+    pub fn find(&self, name: &str) -> Result<Cow<'_, Metric>, MetricError> {
         let name = name.trim();
-        self.get(name)
-            .or_else(|| self.0.iter().find(|metric| metric.name.eq_ignore_ascii_case(name)))
-            .ok_or_else(|| MetricError::Unknown {
-                name: name.to_owned(),
-                nearest: suggest::nearest(name, self.0.iter().map(|metric| &metric.name)),
+        if let Some(metric) = self.get(name) {
+            return Ok(Cow::Borrowed(metric));
+        }
+        if let Some(family) = Family::of(name) {
+            let metric = family.metric(name)?;
+            return Ok(self.get(&metric.name).map_or(Cow::Owned(metric), Cow::Borrowed));
+        }
+        let alike = self.0.iter().find(|metric| metric.name.eq_ignore_ascii_case(name));
+        alike.map(Cow::Borrowed).ok_or_else(|| {
+            let presets = crate::family::papi::PRESETS.iter().map(|preset| preset.0);
+            let known = self.0.iter().map(|metric| metric.name.as_str());
+            let names = known.filter(|name| Family::of(name).is_none()).chain(presets);
+            MetricError::Unknown { name: name.to_owned(), nearest: suggest::nearest(name, names) }
+        })
+    }
+
+    /// Defines the metric called `name`, if it is one of a family that has not been used before.
+    pub fn learn(&mut self, name: &str) -> Result<(), MetricError> {
+        match self.find(name)? {
+            Cow::Borrowed(_) => {}
+            Cow::Owned(_) if self.0.len() >= MOST_METRICS => return Err(MetricError::TooMany),
+            Cow::Owned(metric) => self.0.push(metric),
+        }
+        Ok(())
+    }
+
+    /// A metric for [`Self::define`] that has a meaning wherever all the inputs of `formula` do.
+    pub fn derive(
+        &self,
+        name: &str,
+        formula: Formula,
+        unit: Unit,
+        description: &str,
+    ) -> Result<Metric, MetricError> {
+        let inputs = formula.inputs().iter().map(|input| self.find(input));
+        let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+        let collected = inputs.iter().map(|input| self.collected_for(&Pair::whole(&input.name)));
+        if !(1..=MOST_INPUTS).contains(&collected.map(|pairs| pairs.len()).sum()) {
+            let cause = format!("its formula must rest on 1 to {MOST_INPUTS} measured metrics");
+            return Err(MetricError::Malformed { name: name.to_owned(), cause });
+        }
+        let shared = |first: &Reach| {
+            inputs.iter().try_fold(*first, |all, input| {
+                let Reach { tree, depth, overlapping } = input.reach_in(all.tree)?;
+                let (depth, overlapping) = (depth.min(all.depth), overlapping || all.overlapping);
+                Some(Reach { tree, depth, overlapping })
             })
+        };
+        Ok(Metric {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            unit,
+            reach: inputs[0].reach.iter().filter_map(shared).collect(),
+            whole_node: inputs.iter().any(|input| input.whole_node),
+            style: Style::Derived(formula),
+            operator: Operator::Sum,
+            developer: false,
+        })
     }
 
     /// Every metric.
@@ -63,13 +132,13 @@ impl Catalog {
     }
 
     /// Checks that `pair` makes sense. Returns its metric, and the pair spelt as the metric is.
-    pub fn check(&self, pair: &Pair) -> Result<(&Metric, Pair), MetricError> {
+    pub fn check(&self, pair: &Pair) -> Result<(Cow<'_, Metric>, Pair), MetricError> {
         let metric = self.find(&pair.metric)?;
         let reach_in = |tree| {
             metric.reach_in(tree).ok_or_else(|| MetricError::OutOfReach {
                 metric: metric.name.clone(),
                 tree,
-                allowed: allowed_trees(metric),
+                allowed: allowed_trees(&metric),
             })
         };
         for path in pair.focus.paths() {
@@ -86,14 +155,18 @@ impl Catalog {
             }
         }
         pair.by.map(reach_in).transpose()?;
-        Ok((metric, pair.with_metric(&metric.name)))
+        let pair = pair.with_metric(&metric.name);
+        Ok((metric, pair))
     }
 
     /// What a person gets by asking for `pair`. The agent counts by region, sync object and thread
-    /// in any case, so its metrics come with those breakdowns.
+    /// in any case, so its metrics come with those breakdowns. Counting an event by region has a cost.
     pub fn with_free_breakdowns(&self, pair: &Pair) -> Vec<Pair> {
         let is_the_agents = |metric: &&Metric| {
-            metric.reach_in(Tree::Region).is_some() && metric.reach_in(Tree::Code).is_none()
+            let inputs = self.collected_for(pair);
+            metric.reach_in(Tree::Region).is_some()
+                && metric.reach_in(Tree::Code).is_none()
+                && inputs.iter().all(|input| Family::of(&input.metric).is_none())
         };
         let metric = self.get(&pair.metric).filter(is_the_agents).filter(|_| pair.by.is_none());
         let trees = metric.iter().flat_map(|metric| &metric.reach).map(|reach| Some(reach.tree));
@@ -102,11 +175,12 @@ impl Catalog {
 
     /// The pairs that daemons must collect for `pair`: itself, or the inputs of a derived one.
     pub fn collected_for(&self, pair: &Pair) -> Vec<Pair> {
-        match self.get(&pair.metric).map(|metric| &metric.style) {
-            Some(Style::Derived(formula)) => (formula.inputs().iter())
+        let Ok(metric) = self.find(&pair.metric) else { return vec![pair.clone()] };
+        match &metric.style {
+            Style::Derived(formula) => (formula.inputs().iter())
                 .flat_map(|input| self.collected_for(&pair.with_metric(input)))
                 .collect(),
-            _ => vec![pair.clone()],
+            Style::Counter | Style::Gauge => vec![pair.with_metric(&metric.name)],
         }
     }
 }
@@ -148,9 +222,6 @@ fn standard_metrics() -> Vec<Metric> {
     let sampled = [code[0], code[1], code[2], region[1]];
     let inclusive = [thread[0], overlapping(Tree::Code), region[1]];
     let unit = |name: &str| Unit::Other(name.to_owned());
-    let derived = |text: &str| {
-        Style::Derived(Formula::try_from(text.to_owned()).expect("the standard formulas parse"))
-    };
     let metric = |name: &str, style, unit, reach: &[Reach], description: &str| Metric {
         name: name.to_owned(),
         description: description.to_owned(),
@@ -158,6 +229,7 @@ fn standard_metrics() -> Vec<Metric> {
         style,
         operator: Operator::Sum,
         reach: reach.to_vec(),
+        whole_node: false,
         developer: false,
     };
     let developer = |metric| Metric { developer: true, ..metric };
@@ -184,11 +256,25 @@ fn standard_metrics() -> Vec<Metric> {
         metric("omp_task_time", Counter, Seconds, &region, "Time that threads ran explicit OpenMP tasks"),
         metric("omp_chunks", Counter, Events, &region, "Chunks of OpenMP loops"),
         metric("task_graph", Counter, Seconds, &process, "Work in the task graph; `paradyn-fe tasks` adds its span"),
-        metric("io_bytes_per_op", derived("io_bytes / io_ops"), Bytes, &thread, "Mean size of a read or write"),
-        metric("cpu_utilization", derived("cpu / exec_time"), unit("s/s"), &thread, "Share of their time that threads ran"),
+        Metric { whole_node: true, ..metric("energy", Counter, unit("J"), &[host[0], region[1]], "Package and DRAM energy of the whole node, over all sockets") },
         developer(metric("daemon_cpu", Counter, Seconds, &host, "CPU time of the daemons")),
         developer(Metric { operator: Operator::Max, ..metric("daemon_rss", Gauge, Bytes, &host, "Resident memory of the largest daemon") }),
         developer(metric("samples", Counter, Events, &host, "Stack samples taken")),
         developer(metric("samples_lost", Counter, Events, &host, "Stack samples that the kernel dropped")),
     ]
 }
+
+/// Each one's name, formula, unit and description.
+#[rustfmt::skip]
+const USUAL_DERIVED: &[(&str, &str, &str, &str)] = &[
+    ("power", "energy", "W", "Package and DRAM power of the whole node, over all sockets"),
+    ("io_bytes_per_op", "io_bytes / io_ops", "bytes", "Mean size of a read or write"),
+    ("cpu_utilization", "cpu / exec_time", "s/s", "Share of their time that threads ran"),
+    ("ipc", "PAPI_TOT_INS / PAPI_TOT_CYC", "ins/cycle", "Instructions for each cycle"),
+    ("l1_miss_rate", "PAPI_L1_DCM / PAPI_LST_INS", "misses/access", "Share of loads and stores that miss the level 1 data cache"),
+    ("l2_miss_rate", "PAPI_L2_TCM / PAPI_L2_TCA", "misses/access", "Share of level 2 cache accesses that miss"),
+    ("l3_miss_rate", "PAPI_L3_TCM / PAPI_L3_TCA", "misses/access", "Share of level 3 cache accesses that miss"),
+    ("branch_miss_rate", "PAPI_BR_MSP / PAPI_BR_CN", "misses/branch", "Share of conditional branches that are mispredicted"),
+    ("flops", "PAPI_DP_OPS + PAPI_SP_OPS", "FLOP/s", "Floating-point operations a second, in both precisions"),
+    ("dp_flops", "PAPI_DP_OPS", "FLOP/s", "Double-precision operations a second"),
+];

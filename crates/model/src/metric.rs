@@ -19,6 +19,9 @@ pub struct Metric {
     pub operator: Operator,
     /// The trees that can constrain or split it.
     pub reach: Vec<Reach>,
+    /// Whether it measures the node and not the job, and so counts once a host, however many
+    /// daemons are there. A region gets an estimated part of it.
+    pub whole_node: bool,
     /// Whether it is about the tool itself, and hidden from lists unless asked for.
     pub developer: bool,
 }

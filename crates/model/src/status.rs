@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::batch::SourceStatus;
 use crate::user::Flags;
-use crate::{Nanos, Pair, PhaseId, Spans};
+use crate::{Labels, Nanos, Pair, PhaseId, Spans};
 
 /// Everything that `status` shows.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +40,8 @@ pub struct Run {
     pub complete: bool,
     /// The command's exit status as a shell gives it, once it has one.
     pub exit_status: Option<i32>,
+    /// The paths whose resources get no row in a breakdown, unless its focus names them.
+    pub exclusions: Vec<String>,
 }
 
 /// A daemon, as the front end sees it.
@@ -93,4 +95,8 @@ pub struct InstanceStatus {
     pub enabled: Spans,
     /// Why a daemon cannot collect it, if one cannot.
     pub unavailable: Option<String>,
+    /// What daemons have said about its figures.
+    pub labels: Labels,
+    /// The latest sentence that a daemon has for its readers.
+    pub note: Option<String>,
 }

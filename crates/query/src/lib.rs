@@ -2,6 +2,7 @@
 //! a live run and a saved one are read by the same code.
 
 mod derived;
+mod labels;
 mod listing;
 mod lookup;
 mod notes;

@@ -40,6 +40,7 @@ pub(crate) fn about(store: &dyn Store, pair: &Pair, phase: &Phase, found: &Found
     let wanted = pair.with_metric(&metric.name);
     let notes = [
         shortfall(found, metric, phase),
+        found.instance.note.clone(),
         unplaced(store, &wanted, phase),
         longer(store, metric, &wanted, phase, &series).filter(|_| *held == wanted),
         narrowed.then(|| format!("Taken from the breakdown `{held}`.")),

@@ -9,7 +9,7 @@ use paradyn_model::{
 
 use crate::derived::{self, Total};
 use crate::lookup::{self, Found};
-use crate::{Store, StoreError, notes};
+use crate::{Store, StoreError, labels, notes};
 
 /// A query that has no answer.
 #[derive(Debug, thiserror::Error)]
@@ -50,7 +50,7 @@ impl QueryError {
 pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
     let (metric, pair) = store.catalog().check(&query.pair)?;
     let phase = store.phases().find(&query.phase)?;
-    let data = Data::find(store, metric, &pair, phase)?;
+    let data = Data::find(store, &metric, &pair, phase)?;
 
     let mut series = data.series(&Found::series);
     let mut notes = Vec::new();
@@ -65,26 +65,28 @@ pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
         series.total = None;
         notes.push(note);
     }
+    let labels = labels::of(store, &pair, phase, &data.leaves());
+    notes.extend(labels::mark_gaps(&labels, &mut series));
     let (rows, row_count) = match pair.by {
-        Some(tree) => data.rows(store.resources(), &pair.focus, tree, query),
+        Some(tree) => data.rows(store, &pair.focus, tree, query, &mut notes),
         None => (Vec::new(), 0),
     };
     let live = phase.end.is_none() && data.leaves().iter().all(|leaf| leaf.instance.collecting);
-    let (metric, phase) = (metric.clone(), phase.clone());
+    let (metric, phase) = (metric.into_owned(), phase.clone());
     let details = data.details(None, store.resources());
-    Ok(Answer { pair, metric, phase, series, rows, row_count, live, notes, details })
+    Ok(Answer { pair, metric, phase, series, rows, row_count, live, notes, labels, details })
 }
 
 /// Where a metric's values come from.
-enum Data<'a> {
+enum Data {
     Collected(Box<Found>),
-    Derived { formula: &'a Formula, inputs: Vec<(Data<'a>, Total)>, in_step: bool },
+    Derived { formula: Formula, inputs: Vec<(Data, Total)>, in_step: bool },
 }
 
-impl<'a> Data<'a> {
+impl Data {
     fn find(
-        store: &'a dyn Store,
-        metric: &'a Metric,
+        store: &dyn Store,
+        metric: &Metric,
         pair: &Pair,
         phase: &Phase,
     ) -> Result<Self, QueryError> {
@@ -94,13 +96,13 @@ impl<'a> Data<'a> {
         let input = |name: &String| {
             let metric = store.catalog().find(name)?;
             let total = if metric.is_counter() { Total::Amount } else { Total::Mean };
-            Ok((Self::find(store, metric, &pair.with_metric(name), phase)?, total))
+            Ok((Self::find(store, &metric, &pair.with_metric(&metric.name), phase)?, total))
         };
         let inputs: Vec<_> =
             formula.inputs().iter().map(input).collect::<Result<_, QueryError>>()?;
         let leaves = inputs.iter().flat_map(|(data, _)| data.leaves());
         let in_step = derived::are_in_step(&leaves.map(Found::coverage).collect::<Vec<_>>());
-        Ok(Self::Derived { formula, inputs, in_step })
+        Ok(Self::Derived { formula: formula.clone(), inputs, in_step })
     }
 
     fn leaves(&self) -> Vec<&Found> {
@@ -133,11 +135,13 @@ impl<'a> Data<'a> {
     /// The largest rows, and how many there are.
     fn rows(
         &self,
-        resources: &Resources,
+        store: &dyn Store,
         focus: &Focus,
         tree: Tree,
         query: &Query,
+        notes: &mut Vec<String>,
     ) -> (Vec<Row>, usize) {
+        let resources = store.resources();
         let top = focus.path(tree).cloned().unwrap_or(Path::root(tree));
         let row_series = |id| self.series(&|found| found.rows_series(&[id]));
         let mut rows: Vec<_> = self.leaves().iter().flat_map(|l| l.rows(resources, &top)).collect();
@@ -146,6 +150,7 @@ impl<'a> Data<'a> {
         if let Some(depth) = query.depth.or_else(|| usual_depth(resources, &top, &rows)) {
             rows.retain(|&(id, _)| is_at(resources, id, depth));
         }
+        notes.extend(leave_out_excluded(store, &top, &mut rows));
         if matches!(self, Self::Derived { .. }) {
             rows.iter_mut()
                 .for_each(|(id, total)| *total = row_series(*id).total.unwrap_or(f64::MIN));
@@ -158,6 +163,27 @@ impl<'a> Data<'a> {
         };
         (rows.iter().take(query.limit).map(row).collect(), rows.len())
     }
+}
+
+/// Drops the rows that the run excludes, unless `top` asks for nothing else. Returns a note if any.
+fn leave_out_excluded(
+    store: &dyn Store,
+    top: &Path,
+    rows: &mut Vec<(ResourceId, f64)>,
+) -> Option<String> {
+    let (resources, before) = (store.resources(), rows.len());
+    let paths = store.exclusions().iter().filter_map(|text| text.parse::<Path>().ok());
+    let mut applied = Vec::new();
+    for path in paths.filter(|path| path.tree == top.tree) {
+        let is_asked_for = resources.matching(top).iter().all(|&id| resources.is_within(id, &path));
+        let excluded =
+            rows.extract_if(.., |(id, _)| !is_asked_for && resources.is_within(*id, &path));
+        applied.extend((excluded.count() > 0).then(|| path.to_string()));
+    }
+    (!applied.is_empty()).then(|| {
+        let (count, paths) = (before - rows.len(), applied.join(", "));
+        format!("Excluded: {paths} ({count} of {before} rows). The total includes them.")
+    })
 }
 
 /// A resource with nothing below it, such as `/Code/[kernel]`, stands in at the deeper levels too,

@@ -47,6 +47,8 @@ pub trait Store {
     fn phases(&self) -> &Phases;
     /// The tunables.
     fn tunables(&self) -> &Tunables;
+    /// The paths whose resources get no row in a breakdown, unless its focus names them.
+    fn exclusions(&self) -> &[String];
     /// The pairs of `metric` that have an instance.
     fn pairs_of(&self, metric: &str) -> Vec<&Pair>;
     /// The instance of `pair`, and how far its data can be trusted.

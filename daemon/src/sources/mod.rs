@@ -8,7 +8,8 @@ mod stacks;
 mod task_graph;
 mod waits;
 
-use paradyn_model::{Catalog, Metric};
+use paradyn_model::batch::Offer;
+use paradyn_model::{Catalog, Metric, Settings};
 
 use crate::source::Source;
 
@@ -29,4 +30,12 @@ pub fn metrics(sources: &[Box<dyn Source>]) -> Vec<Metric> {
     let served: Vec<_> = sources.iter().flat_map(|source| source.metrics()).collect();
     let catalog = Catalog::standard();
     catalog.iter().filter(|metric| served.contains(&metric.name.as_str())).cloned().collect()
+}
+
+/// What the sources can really give of their families. This can take a few seconds.
+pub fn survey(settings: &Settings) -> Offer {
+    let offers = all().into_iter().map(|source| source.survey(settings));
+    let (metrics, notes): (Vec<_>, Vec<_>) =
+        offers.map(|offer| (offer.metrics, offer.notes)).unzip();
+    Offer { metrics: metrics.concat(), notes: notes.concat() }
 }

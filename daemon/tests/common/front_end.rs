@@ -187,6 +187,7 @@ impl Service {
                     state.heard.probes += 1;
                     send(&daemon, Down::ClockReply(pb::ClockReply { sent, time: self.now().0 }));
                 }
+                Up::Offer(_) => {}
                 Up::Batch(batch) => state.heard.take_in(batch.try_into().unwrap(), &catalog),
             }
             if state.heard.has_left {

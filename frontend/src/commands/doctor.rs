@@ -10,7 +10,7 @@ use crate::view;
 
 pub fn doctor(format: Format) -> Result<()> {
     let mut checks = vec![socket_folder(), archive_folder()];
-    match paradyn_launch::probe() {
+    match paradyn_launch::probe(&Default::default()) {
         Ok(found) => checks.extend(found),
         Err(error) => {
             let fix = "install paradynd from the same release, beside paradyn-fe";

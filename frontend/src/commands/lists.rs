@@ -1,12 +1,12 @@
-//! The commands that list names: `metrics`, `resources`, `phase list` and `tunable`.
+//! The commands that list names: `resources`, `phase list` and `tunable`.
 
 use anyhow::Result;
 use paradyn_api::locate::LocateError;
 use paradyn_model::answer::Listed;
-use paradyn_model::{Catalog, Metric, Path, Tunables, tunable};
+use paradyn_model::{Path, Tunables, tunable};
 use serde_json::{Value, json};
 
-use crate::cli::{Metrics, Reading, Resources, Tunable};
+use crate::cli::{Reading, Resources, Tunable};
 use crate::view::table::Table;
 use crate::view::{self, json, seconds};
 
@@ -14,29 +14,8 @@ use crate::view::{self, json, seconds};
 const USUAL_LIMIT: u32 = 500;
 
 /// Whether a run was neither named nor found. Lists of names then show what any run starts with.
-fn is_without_run(error: &anyhow::Error, source: &Reading) -> bool {
+pub fn is_without_run(error: &anyhow::Error, source: &Reading) -> bool {
     source.live.connect.is_none() && matches!(error.downcast_ref(), Some(LocateError::NoneRunning))
-}
-
-pub async fn metrics(Metrics { developer, source }: Metrics) -> Result<()> {
-    let mut metrics = match source.open().await {
-        Err(error) if is_without_run(&error, &source) => {
-            Catalog::standard().iter().cloned().collect()
-        }
-        client => client?.metrics().await?,
-    };
-    metrics.retain(|metric| developer || !metric.developer);
-    let trees = |metric: &Metric| Vec::from_iter(metric.reach.iter().map(|r| r.tree.to_string()));
-    let as_json =
-        |metric: &Metric| json::merged(json::metric(metric), json!({"trees": trees(metric)}));
-    source.live.format.print(metrics.iter().map(as_json).collect(), || {
-        let mut table = Table::new(&["metric", "style", "unit", "trees", "description"]);
-        for metric in &metrics {
-            let Metric { name, style, unit, description, .. } = metric;
-            table.row(&[name, style, unit, &trees(metric).join(" "), description]);
-        }
-        table.render()
-    })
 }
 
 pub async fn resources(Resources { path, depth, limit, source }: Resources) -> Result<()> {

@@ -5,6 +5,7 @@ mod control;
 mod doctor;
 mod export;
 mod lists;
+mod metrics;
 mod output;
 mod report;
 mod run;
@@ -32,7 +33,7 @@ pub fn execute(command: Command) -> Result<()> {
             block_on(control::start_phase(&name, target))
         }
         Command::Phase(Phase::List(source)) => block_on(lists::phases(source)),
-        Command::Metrics(options) => block_on(lists::metrics(options)),
+        Command::Metrics(options) => block_on(metrics::metrics(options)),
         Command::Resources(options) => block_on(lists::resources(options)),
         Command::Tunable(options) => block_on(lists::tunables(options)),
         Command::Status(source) => block_on(status::status(source)),

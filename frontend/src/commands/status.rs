@@ -49,6 +49,11 @@ fn daemons(daemons: &[DaemonStatus]) -> String {
         let sources =
             Vec::from_iter(daemon.sources.iter().map(|s| format!("{} {}", s.name, s.state)));
         table.row(&[&daemon.host, &daemon.pid, &state, &daemon.batches, &sources.join(", ")]);
+        for source in daemon.sources.iter().filter(|source| !source.counts.is_empty()) {
+            let counts =
+                Vec::from_iter(source.counts.iter().map(|(name, n)| format!("{name} {n}")));
+            details.push(format!("{} on {}: {}", source.name, daemon.host, counts.join(", ")));
+        }
         let troubled = daemon.sources.iter().filter(|source| !source.detail.is_empty());
         details.extend(troubled.map(|s| format!("{} on {}: {}", s.name, daemon.host, s.detail)));
     }

@@ -68,6 +68,10 @@ impl ClientService for Served {
         reply(pb::ListMetricsResponse { metrics })
     }
 
+    async fn survey(&self, request: Request<pb::SurveyRequest>) -> Reply<pb::Offer> {
+        reply(super::survey::ask(self.live()?, &request.get_ref().host).await?)
+    }
+
     async fn list_resources(
         &self,
         request: Request<pb::ListResourcesRequest>,

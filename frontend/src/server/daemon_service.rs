@@ -87,6 +87,7 @@ async fn listen(
                 let reply = Body::ClockReply(pb::ClockReply { sent, time: hub.now().0 });
                 link.try_send([reply].into()).ok();
             }
+            Some(daemon_message::Body::Offer(offer)) => hub.surveys.hear(daemon, offer),
             _ => return Err(WireError::Missing("batch").into()),
         }
     }

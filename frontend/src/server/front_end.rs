@@ -213,9 +213,11 @@ fn manager(plan: &Plan, name: &str, archive: &Path) -> Result<DataManager> {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         started_at: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64(),
         archive: std::path::absolute(archive)?.display().to_string(),
+        exclusions: plan.exclusions.clone(),
         ..Run::default()
     };
-    let mut manager = DataManager::new(run, plan.tunables()?);
+    let mut manager =
+        DataManager::new(run, plan.tunables()?).configured(plan.catalog(), plan.settings.clone());
     for pair in &plan.pairs()? {
         let flags = Flags::DATA.with(Flags::COLLECTION);
         manager.enable(UserId::COMMAND_LINE, pair, &Scope::current(), flags)?;

@@ -14,6 +14,7 @@ use paradyn_model::user::{Enabled, UserId};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
 use super::subscriber::Subscriber;
+use super::survey::Surveys;
 
 /// The way to one daemon. What one event causes travels together, however much it is.
 pub type Link = mpsc::Sender<Arc<[Body]>>;
@@ -25,6 +26,7 @@ pub struct Hub {
     pub links: DashMap<DaemonId, Link>,
     pub subscribers: DashMap<UserId, Subscriber>,
     pub enables: DashMap<Ticket, oneshot::Sender<Enabled>>,
+    pub surveys: Surveys,
     /// Woken whenever a link closes.
     pub link_closed: Notify,
     /// Woken by a client's Stop.
@@ -42,6 +44,7 @@ impl Hub {
             links: DashMap::new(),
             subscribers: DashMap::new(),
             enables: DashMap::new(),
+            surveys: Surveys::default(),
             link_closed: Notify::new(),
             stop: Notify::new(),
             closed: watch::Sender::new(None),

@@ -8,6 +8,7 @@ mod hub;
 mod new_archive;
 mod signals;
 mod subscriber;
+mod survey;
 
 use std::sync::Mutex;
 

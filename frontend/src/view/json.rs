@@ -4,7 +4,7 @@
 
 use paradyn_model::answer::{Answer, Point, PointState, Row, Series};
 use paradyn_model::status::{DaemonStatus, InstanceStatus, Run, Status};
-use paradyn_model::{Metric, Nanos, Pair, Phase, Style};
+use paradyn_model::{Label, Metric, Nanos, Pair, Phase, Style};
 use serde_json::{Value, json};
 
 use super::details;
@@ -31,7 +31,7 @@ pub fn metric(metric: &Metric) -> Value {
     json!({
         "name": metric.name, "description": metric.description, "unit": metric.unit,
         "style": metric.style.to_string(), "formula": formula, "operator": metric.operator,
-        "developer": metric.developer,
+        "whole_node": metric.whole_node, "developer": metric.developer,
     })
 }
 
@@ -47,6 +47,7 @@ pub fn run(run: &Run) -> Value {
         "name": run.name, "pid": run.pid, "command": run.command, "version": run.version,
         "started_at": run.started_at, "elapsed": run.elapsed.secs(), "complete": run.complete,
         "exit_status": run.exit_status, "archive": run.archive, "archive_error": run.archive_error,
+        "exclusions": run.exclusions,
     })
 }
 
@@ -73,6 +74,7 @@ fn instance(instance: &InstanceStatus) -> Value {
         "collecting": instance.collecting, "users": instance.users, "flags": instance.flags,
         "phases": Vec::from_iter(instance.phases.iter().map(|phase| phase.0)),
         "enabled": Vec::from_iter(enabled), "unavailable": instance.unavailable,
+        "labels": Vec::from_iter(instance.labels.kinds()),
     });
     pair_with(&instance.pair, fields)
 }
@@ -87,10 +89,12 @@ pub fn answer(answer: &Answer) -> Value {
         Some(PointState::Provisional) => "provisional",
         Some(PointState::Partial) => "partial",
     };
+    let gaps = answer.labels.spans(Label::Bridged);
     let mut more = json!({
         "states": Value::from_iter(whole.points.iter().map(state)),
         "coverage": column(whole, |point| point.measured.secs() / whole.width.secs()),
-        "live": answer.live, "notes": answer.notes,
+        "live": answer.live, "notes": answer.notes, "labels": Vec::from_iter(answer.labels.kinds()),
+        "gaps": Vec::from_iter(gaps.map(|gap| [gap.start.secs(), gap.end.secs()])),
     });
     if metric.style == Style::Gauge {
         more["min"] = column(whole, |point| point.min);
@@ -131,6 +135,7 @@ pub fn report(report: &Report) -> Value {
         let fields = json!({
             "unit": metric.unit, "total": series.total, "peak": peak,
             "measured": series.measured.secs(), "notes": answer.notes,
+            "labels": Vec::from_iter(answer.labels.kinds()),
         });
         pair_with(pair, fields)
     };

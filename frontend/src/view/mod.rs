@@ -69,13 +69,20 @@ pub fn columns() -> usize {
 }
 
 /// What an answer is about: `cpu on the whole program, in phase solve`.
-fn title(Answer { pair, phase, .. }: &Answer) -> String {
+fn title(answer @ Answer { pair, phase, .. }: &Answer) -> String {
     let by = pair.by.map(|tree| format!(", by {tree}")).unwrap_or_default();
     let when = match phase.id {
         PhaseId::GLOBAL => String::new(),
         _ => format!(", in phase `{}`", phase.name),
     };
-    format!("{} on {}{by}{when}", pair.metric, pair.focus.describe())
+    let labels = labels(answer).map(|labels| format!(" {labels}")).unwrap_or_default();
+    format!("{} on {}{by}{when}{labels}", pair.metric, pair.focus.describe())
+}
+
+/// What must stand beside an answer's figures, if anything: `(whole node, estimate)`.
+fn labels(answer: &Answer) -> Option<String> {
+    let labels = Vec::from_iter(answer.labels.kinds().map(|label| label.to_string()));
+    (!labels.is_empty()).then(|| format!("({})", labels.join(", ")))
 }
 
 /// An answer's figures in one line.

@@ -127,6 +127,7 @@ impl Report {
             let missed = series.total.is_some() && self.elapsed() - series.measured > NEGLIGIBLE;
             let remarks = [
                 (!pair.focus.is_whole()).then(|| pair.focus.to_string()),
+                super::labels(answer),
                 missed.then(|| format!("(measured for {})", seconds(series.measured))),
             ];
             let remarks = Vec::from_iter(remarks.into_iter().flatten()).join(" ");

@@ -5,6 +5,7 @@ use paradyn_model::answer::{
     Answer, Culprit, Details, Listed, Listing, Percentiles, Point, PointState, Query, Row, Series,
 };
 
+use super::terms::{known_labels, label_spans};
 use super::{WireError, each, required, try_each};
 use crate::pb::{self, BucketState};
 
@@ -44,6 +45,7 @@ impl From<Answer> for pb::Answer {
             row_count: answer.row_count as u32,
             live: answer.live,
             notes: answer.notes,
+            labels: label_spans(&answer.labels),
             details: Some(answer.details.into()),
         }
     }
@@ -61,6 +63,7 @@ impl TryFrom<pb::Answer> for Answer {
             row_count: answer.row_count as usize,
             live: answer.live,
             notes: answer.notes,
+            labels: known_labels(answer.labels),
             details: answer.details.unwrap_or_default().try_into()?,
         })
     }

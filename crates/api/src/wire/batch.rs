@@ -6,6 +6,7 @@ use paradyn_model::batch::{
 };
 use paradyn_model::{Nanos, ResourceId};
 
+use super::terms::{known_labels, label_spans};
 use super::{WireError, each, required, try_each};
 use crate::pb::order::Kind;
 use crate::{PROTOCOL, pb};
@@ -36,6 +37,7 @@ impl From<Order> for pb::Order {
             Order::Release(id) => Kind::Release(id.0),
             Order::ReadNow => Kind::ReadNow(true),
             Order::Tune(tunables) => Kind::Tune(tunables.into()),
+            Order::Configure(settings) => Kind::Configure((*settings).into()),
             Order::Leave => Kind::Leave(true),
         };
         Self { kind: Some(kind) }
@@ -55,6 +57,7 @@ impl TryFrom<pb::Order> for Order {
             Kind::Release(id) => Self::Release(CollectionId(id)),
             Kind::ReadNow(_) => Self::ReadNow,
             Kind::Tune(tunables) => Self::Tune(tunables.into()),
+            Kind::Configure(settings) => Self::Configure(Box::new(settings.into())),
             Kind::Leave(_) => Self::Leave,
         })
     }
@@ -87,6 +90,11 @@ impl From<Batch> for pb::Batch {
                 occurrence,
             }),
             readings: each(batch.readings),
+            labels: map(batch.labels, |(id, labels)| pb::Labelled {
+                id: id.0,
+                labels: label_spans(&labels),
+            }),
+            notes: batch.notes.into_iter().map(|(id, note)| (id.0, note)).collect(),
             task_graphs: each(batch.task_graphs),
             ended: map(batch.ended, |id| id.0),
             sources: each(batch.sources),
@@ -121,6 +129,8 @@ impl TryFrom<pb::Batch> for Batch {
                 occurrence,
             }),
             readings: try_each(batch.readings)?,
+            labels: map(batch.labels, |of| (CollectionId(of.id), known_labels(of.labels))),
+            notes: batch.notes.into_iter().map(|(id, note)| (CollectionId(id), note)).collect(),
             task_graphs: try_each(batch.task_graphs)?,
             ended: map(batch.ended, CollectionId),
             sources: try_each(batch.sources)?,

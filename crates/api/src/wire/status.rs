@@ -3,6 +3,7 @@
 use paradyn_model::status::{DaemonState, DaemonStatus, InstanceStatus, Run, Status};
 use paradyn_model::{Interval, Nanos, PhaseId};
 
+use super::terms::{known_labels, label_spans};
 use super::{WireError, each, required, try_each};
 use crate::pb;
 
@@ -41,6 +42,7 @@ macro_rules! convert_run {
                     elapsed: $elapsed(run.elapsed),
                     complete: run.complete,
                     exit_status: run.exit_status,
+                    exclusions: run.exclusions,
                 }
             }
         }
@@ -88,8 +90,10 @@ impl From<InstanceStatus> for pb::InstanceStatus {
             users: instance.users,
             flags: Some(instance.flags.into()),
             phases: instance.phases.iter().map(|phase| phase.0).collect(),
+            labels: label_spans(&instance.labels),
             enabled: instance.enabled.iter().map(Into::into).collect(),
             unavailable: instance.unavailable,
+            note: instance.note,
         }
     }
 }
@@ -103,8 +107,10 @@ impl TryFrom<pb::InstanceStatus> for InstanceStatus {
             users: instance.users,
             flags: instance.flags.unwrap_or_default().into(),
             phases: instance.phases.into_iter().map(PhaseId).collect(),
+            labels: known_labels(instance.labels),
             enabled: instance.enabled.into_iter().map(Interval::from).collect(),
             unavailable: instance.unavailable,
+            note: instance.note,
         })
     }
 }

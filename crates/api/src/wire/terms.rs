@@ -1,13 +1,14 @@
 //! The terms of `model.proto`, and phases.
 
-use paradyn_model::batch::{SourceState, SourceStatus};
+use paradyn_model::batch::{Offer, SourceState, SourceStatus};
 use paradyn_model::{
-    Interval, Metric, Nanos, Operator, Pair, Phase, PhaseId, Reach, Style, Tunables,
+    Interval, Label, Labels, Metric, Nanos, Operator, Pair, Phase, PhaseId, Reach, Style, Tunables,
 };
 
 use super::{WireError, each, try_each};
 use crate::pb;
 
+wire_enum!(Label: WholeNode, Estimate, Scaled, Bridged);
 wire_enum!(Operator: Sum, Min, Max, Mean);
 wire_enum!(SourceState: Idle, Active, Degraded, Unavailable);
 
@@ -26,6 +27,7 @@ impl From<Metric> for pb::Metric {
             formula,
             operator: pb::Operator::from(metric.operator).into(),
             reach: each(metric.reach),
+            whole_node: metric.whole_node,
             developer: metric.developer,
         }
     }
@@ -46,6 +48,7 @@ impl TryFrom<pb::Metric> for Metric {
             description: metric.description,
             unit: metric.unit.into(),
             reach: try_each(metric.reach)?,
+            whole_node: metric.whole_node,
             developer: metric.developer,
         })
     }
@@ -104,16 +107,44 @@ impl From<pb::Tunables> for Tunables {
 }
 
 impl From<SourceStatus> for pb::SourceStatus {
-    fn from(SourceStatus { name, state, detail }: SourceStatus) -> Self {
-        Self { name, state: pb::SourceState::from(state).into(), detail }
+    fn from(SourceStatus { name, state, detail, counts }: SourceStatus) -> Self {
+        let counts = counts.into_iter().collect();
+        Self { name, state: pb::SourceState::from(state).into(), detail, counts }
     }
 }
 
 impl TryFrom<pb::SourceStatus> for SourceStatus {
     type Error = WireError;
     fn try_from(source: pb::SourceStatus) -> Result<Self, WireError> {
-        Ok(Self { state: source.state().try_into()?, name: source.name, detail: source.detail })
+        let (state, counts) = (source.state().try_into()?, source.counts.into_iter().collect());
+        Ok(Self { state, name: source.name, detail: source.detail, counts })
     }
+}
+
+impl From<Offer> for pb::Offer {
+    fn from(Offer { metrics, notes }: Offer) -> Self {
+        Self { metrics: each(metrics), notes }
+    }
+}
+
+impl TryFrom<pb::Offer> for Offer {
+    type Error = WireError;
+    fn try_from(pb::Offer { metrics, notes }: pb::Offer) -> Result<Self, WireError> {
+        Ok(Self { metrics: try_each(metrics)?, notes })
+    }
+}
+
+pub(super) fn label_spans(labels: &Labels) -> Vec<pb::LabelSpan> {
+    let span = |(label, interval): (Label, Interval)| pb::LabelSpan {
+        label: pb::Label::from(label).into(),
+        interval: Some(interval.into()),
+    };
+    labels.iter().map(span).collect()
+}
+
+pub(super) fn known_labels(spans: Vec<pb::LabelSpan>) -> Labels {
+    let known = |span: pb::LabelSpan| Some((span.label().try_into().ok()?, span.interval?.into()));
+    spans.into_iter().filter_map(known).collect()
 }
 
 impl From<Phase> for pb::Phase {

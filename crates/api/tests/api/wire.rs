@@ -43,7 +43,12 @@ fn series() -> Series {
 }
 
 fn sources() -> Vec<SourceStatus> {
-    vec![SourceStatus { name: "perf".into(), state: SourceState::Degraded, detail: "why".into() }]
+    let (state, counts) = (SourceState::Degraded, [("junk".to_owned(), 3)].into());
+    vec![SourceStatus { name: "perf".into(), state, detail: "why".into(), counts }]
+}
+
+fn labels() -> paradyn_model::Labels {
+    [(paradyn_model::Label::Scaled, Interval::new(Nanos(1), Nanos(2)))].into_iter().collect()
 }
 
 fn task_graph_news(id: CollectionId) -> TaskGraphNews {
@@ -107,6 +112,8 @@ fn what_daemons_say_round_trips() {
         refused: vec![Refusal { id, reason: "denied".into() }],
         phases: vec![PhaseRequest { name: "solve".into(), time: Nanos(5), occurrence: 2 }],
         readings: vec![readings],
+        labels: vec![(id, labels())],
+        notes: vec![(id, "costly".into())],
         task_graphs: vec![task_graph_news(id)],
         ended: vec![id],
         sources: sources(),
@@ -144,6 +151,7 @@ fn queries_and_answers_round_trip_with_missing_apart_from_zero() {
         row_count: 4,
         live: true,
         notes: vec!["note".into()],
+        labels: labels(),
         details: Details {
             percentiles: Some(Percentiles {
                 count: 1,
@@ -192,6 +200,7 @@ fn the_status_round_trips() {
         elapsed: Nanos(4),
         complete: true,
         exit_status: Some(0),
+        exclusions: vec!["/Code/libc*".into()],
     };
     let daemon = DaemonStatus {
         host: "n1".into(),
@@ -209,8 +218,10 @@ fn the_status_round_trips() {
         users: 2,
         flags: Flags::DATA,
         phases: vec![PhaseId::GLOBAL, PhaseId(1)],
+        labels: labels(),
         enabled: [Interval::new(Nanos(1), Nanos(2))].into_iter().collect(),
         unavailable: Some("denied".into()),
+        note: Some("costly".into()),
     };
     round_trip::<pb::Status, _>(Status { run, daemons: vec![daemon], instances: vec![instance] });
 }

@@ -1,5 +1,6 @@
 //! The vocabulary, as people type and read it.
 
+mod families;
 mod foci;
 mod names;
 mod spans;

@@ -192,7 +192,7 @@ impl Source for AgentAccounts {
         self.trouble.clone()
     }
 
-    fn probe(&self) -> Vec<Check> {
+    fn probe(&self, _: &paradyn_model::Settings) -> Vec<Check> {
         vec![paradyn_launch::check_agent()]
     }
 }

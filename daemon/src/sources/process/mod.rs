@@ -87,7 +87,7 @@ impl Source for ProcessAccounting {
         }))
     }
 
-    fn probe(&self) -> Vec<Check> {
+    fn probe(&self, _: &paradyn_model::Settings) -> Vec<Check> {
         job::probe()
     }
 }

@@ -214,7 +214,7 @@ impl Source for Sampler {
         Some(Trouble::Degraded(detail))
     }
 
-    fn probe(&self) -> Vec<Check> {
+    fn probe(&self, _: &paradyn_model::Settings) -> Vec<Check> {
         const CHECK: &str = "stack sampling";
         let settings = Settings {
             period: Duration::from_secs_f64(1.0 / tunable::SAMPLE_RATE.default),

@@ -183,7 +183,7 @@ impl Source for Waits {
         }))
     }
 
-    fn probe(&self) -> Vec<Check> {
+    fn probe(&self, _: &paradyn_model::Settings) -> Vec<Check> {
         const NAME: &str = "I/O waits";
         let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope");
         let scope = scope.ok().and_then(|scope| scope.trim().parse().ok()).unwrap_or(0);

@@ -188,6 +188,7 @@ pub fn metrics() -> Vec<Metric> {
             style: style.clone(),
             operator,
             reach: vec![Reach { tree: Tree::Machine, depth: 2, overlapping: false }],
+            whole_node: false,
             developer: false,
         })
     };
