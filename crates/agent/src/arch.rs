@@ -55,6 +55,25 @@ pub fn local() -> &'static Local {
     }
 }
 
+/// Starts to fetch the cache line of `value`, which another core has, to read or to write it.
+#[inline(always)]
+pub fn prefetch<const TO_WRITE: bool>(value: *const impl Sized) {
+    macro_rules! hint {
+        ($instruction:literal) => {
+            // SAFETY: a prefetch changes nothing and cannot fault.
+            unsafe { core::arch::asm!($instruction, in(reg) value, options(nostack, readonly)) }
+        };
+    }
+    #[cfg(target_arch = "x86_64")]
+    if TO_WRITE {
+        hint!("prefetchw [{}]")
+    } else {
+        hint!("prefetcht0 [{}]")
+    }
+    #[cfg(target_arch = "aarch64")]
+    if TO_WRITE { hint!("prfm pstl1keep, [{}]") } else { hint!("prfm pldl1keep, [{}]") }
+}
+
 /// Stores a register in the word of [`Local`] at a byte offset. It changes only scratch registers.
 #[cfg(target_arch = "x86_64")]
 macro_rules! store_local {

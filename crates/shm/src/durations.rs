@@ -19,7 +19,7 @@ pub struct Durations([Link<Block>; BLOCKS]);
 
 impl Durations {
     /// Counts one duration, if there is room.
-    #[inline]
+    #[inline(always)]
     pub fn add(&self, room: &impl Allocate, ticks: u64) {
         let bucket = bucket_of(ticks);
         let link = &self.0[bucket / BLOCK];

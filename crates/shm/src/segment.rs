@@ -142,10 +142,12 @@ impl<'a> Segment<'a> {
     /// `length` records from `id` on, if they lie within the view.
     #[inline]
     pub fn array<T: Shared>(self, id: Id<T>, length: usize) -> Option<&'a [T]> {
-        let words = self.0.get(id.get() as usize * (UNIT / 8)..)?;
-        let fits = length.checked_mul(size_of::<T>())? <= size_of_val(words);
+        let start = id.get() as usize * UNIT;
+        let fits = start.checked_add(length.checked_mul(size_of::<T>())?)? <= size_of_val(self.0);
         // SAFETY: in bounds and aligned to a unit, and any bytes are a valid `Shared`.
-        fits.then(|| unsafe { slice::from_raw_parts(words.as_ptr().cast(), length) })
+        fits.then(|| unsafe {
+            slice::from_raw_parts(self.0.as_ptr().byte_add(start).cast(), length)
+        })
     }
 
     /// Walks a list from `first`. Each record links to an older one, so a loop ends the walk. A

@@ -72,6 +72,12 @@ impl Ticket {
         Self(u64::from(serial) << 32 | u64::from(opener.get()) << 8 | depth as u64)
     }
 
+    /// Whether it is the very next region of the same opener, at the same depth.
+    #[inline]
+    pub fn follows(self, earlier: Self) -> bool {
+        self.0 == earlier.0.wrapping_add(1 << 32)
+    }
+
     #[inline]
     fn depth(self) -> usize {
         self.0 as usize % MAX_TEAMS

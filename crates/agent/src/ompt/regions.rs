@@ -2,6 +2,7 @@
 
 use core::ffi::{c_int, c_uint};
 use core::ptr;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use paradyn_shm::Kind;
 
@@ -15,24 +16,45 @@ const LEAGUE: c_int = 0x4000_0000;
 /// `ompt_task_initial`: the task of a thread outside any region.
 const INITIAL: c_int = 1;
 
+/// The address of the one team that every region so far has had; zero before any, or [`SEVERAL`].
+/// It spares workers the region's word, whose cache line the runtime writes at every fork.
+static SOLE_TEAM: AtomicUsize = AtomicUsize::new(0);
+const SEVERAL: usize = 1;
+
+/// A region with workers is about to begin. `team` is zero if it is not recorded.
+#[inline(always)]
+fn note_team(team: usize) {
+    let sole = SOLE_TEAM.load(Relaxed);
+    if sole != SEVERAL && (sole != team || team == 0) {
+        let is_first = team != 0 && SOLE_TEAM.compare_exchange(0, team, Relaxed, Relaxed).is_ok();
+        if !is_first {
+            SOLE_TEAM.store(SEVERAL, Relaxed);
+        }
+    }
+}
+
 pub(super) extern "C" fn parallel_begin(
     _task: usize,
     _frame: usize,
     region: &Data,
-    _threads: c_uint,
+    threads: c_uint,
     flags: c_int,
     call: usize,
 ) {
     let body = local().outlined.take();
-    let Some(thread) = Thread::current() else { return };
-    thread.ompt.frames.push(thread, || {
-        let team = (flags & LEAGUE == 0).then(|| thread.fork(call, body)).flatten();
-        region.set(team.map_or(0, |team| ptr::from_ref(team).expose_provenance() as u64));
-        Frame::Region {
-            call,
-            stage: if team.is_some() { Stage::Working } else { Stage::Unrecorded },
-        }
-    });
+    let mut address = 0;
+    if let Some(thread) = Thread::current() {
+        thread.ompt.frames.push(thread, || {
+            let team = (flags & LEAGUE == 0).then(|| thread.fork(call, body)).flatten();
+            address = team.map_or(0, |team| ptr::from_ref(team).expose_provenance());
+            let stage = if team.is_some() { Stage::Working } else { Stage::Unrecorded };
+            Frame::Region { call, stage }
+        });
+    }
+    region.set(address as u64);
+    if threads != 1 {
+        note_team(address);
+    }
 }
 
 pub(super) extern "C" fn parallel_end(_region: usize, _task: usize, _flags: c_int, _call: usize) {
@@ -67,10 +89,14 @@ pub(super) extern "C" fn implicit_task(
     let team = match (number, thread.ompt.frames.top()) {
         (0, Some(Frame::Region { stage: Stage::Working, .. })) => thread.own_team(),
         (0, _) => return,
-        // SAFETY: the word is zero, or what `parallel_begin` wrote. Teams are never freed.
-        _ => region.and_then(|word| unsafe {
-            ptr::with_exposed_provenance::<Team>(word.get() as usize).as_ref()
-        }),
+        _ => {
+            let address = match SOLE_TEAM.load(Relaxed) {
+                SEVERAL => region.map_or(0, |word| word.get() as usize),
+                sole => sole,
+            };
+            // SAFETY: it is zero, or what `parallel_begin` wrote. Teams are never freed.
+            unsafe { ptr::with_exposed_provenance::<Team>(address).as_ref() }
+        }
     };
     match team {
         Some(team) => thread.enter(team, number, size),

@@ -62,7 +62,12 @@ impl Word {
 
     #[inline(always)]
     fn life(self) -> Life {
-        [Life::Tied, Life::Untied, Life::Started, Life::Timed][(self.0 >> 24) as usize % 4]
+        match (self.0 >> 24) % 4 {
+            0 => Life::Tied,
+            1 => Life::Untied,
+            2 => Life::Started,
+            _ => Life::Timed,
+        }
     }
 
     #[inline(always)]
@@ -166,61 +171,81 @@ pub(super) unsafe extern "C" fn dependences(data: &Data, list: *const Dependence
 
 pub(super) extern "C" fn schedule(prior: Option<&Data>, status: c_int, next: Option<&Data>) {
     let Some(thread) = Thread::current() else { return };
-    let frames = &thread.ompt.frames;
-    let address = |data: Option<&Data>| data.map_or(0, |data| ptr::from_ref(data).addr());
-    match (status, frames.top()) {
-        (COMPLETE | CANCEL | DETACH, Some(Frame::Task { task, running, .. }))
-            if task == address(prior) =>
-        {
-            frames.pop();
-            match prior.filter(|data| Word(data.get()).life() != Life::Tied) {
-                None => thread.end_task(&running),
-                Some(data) => finish_untied(
-                    thread,
-                    Word(data.get()).after_piece(thread.end_piece(&running, true)),
-                ),
-            }
-        }
-        // An untied task puts the rest of itself back in the queue.
-        (SWITCH | YIELD, Some(Frame::Task { task, resumes, running }))
-            if (task, resumes) == (address(prior), address(next)) =>
-        {
-            frames.pop();
-            let ticks = thread.end_piece(&running, false);
-            prior.inspect(|data| data.set(Word(data.get()).after_piece(ticks).0));
-        }
-        (SWITCH | YIELD, _) => {
-            let Some((data, node)) = next.and_then(|data| Some((data, Word(data.get()).node()?)))
-            else {
-                return;
-            };
-            frames.push(thread, || Frame::Task {
-                running: start(thread, data, node),
-                task: address(next),
-                resumes: address(prior),
-            });
-        }
-        (TASKWAIT_COMPLETE, Some(Frame::Dependences(outer, wait))) => {
-            frames.pop();
-            thread.end_unseen_wait(&outer);
-            thread.graph(|graph| graph.dependences_met(wait));
-        }
-        (COMPLETE | CANCEL | DETACH | TASKWAIT_COMPLETE, _) if frames.has_overflowed() => {
-            frames.pop()
-        }
-        // Whichever piece of an untied task returns last reports the end, even one that has left.
-        (COMPLETE | CANCEL | DETACH, _) => {
-            let word = Word(prior.map_or(0, Data::get));
-            if matches!(word.life(), Life::Started | Life::Timed) {
-                let (task, present) = (word.token(), thread.current_task());
-                thread.graph(|graph| {
-                    graph.task_switch(present, task, false);
-                    graph.task_switch(task, present, true);
-                });
-                finish_untied(thread, word);
-            }
-        }
+    match status {
+        SWITCH | YIELD => switch(thread, prior, next),
+        COMPLETE | CANCEL | DETACH => complete(thread, prior),
+        TASKWAIT_COMPLETE => dependences_met(thread),
         _ => {}
+    }
+}
+
+#[inline(always)]
+fn address(data: Option<&Data>) -> usize {
+    data.map_or(0, |data| ptr::from_ref(data).addr())
+}
+
+#[inline(never)]
+fn switch(thread: &Thread, prior: Option<&Data>, next: Option<&Data>) {
+    let (frames, from, to) = (&thread.ompt.frames, address(prior), address(next));
+    if matches!(frames.top(), Some(Frame::Task { task, resumes, .. }) if (task, resumes) == (from, to))
+    {
+        return leave_untied(thread, prior, false);
+    }
+    if let Some((data, node)) = next.and_then(|data| Some((data, Word(data.get()).node()?))) {
+        let frame = || Frame::Task { running: start(thread, data, node), task: to, resumes: from };
+        frames.push(thread, frame);
+    }
+}
+
+#[inline(never)]
+fn complete(thread: &Thread, data: Option<&Data>) {
+    let (frames, word) = (&thread.ompt.frames, Word(data.map_or(0, Data::get)));
+    match frames.top() {
+        Some(Frame::Task { task, running, .. }) if task == address(data) => {
+            if word.life() != Life::Tied {
+                return leave_untied(thread, data, true);
+            }
+            frames.pop();
+            thread.end_task(&running);
+        }
+        _ if frames.has_overflowed() => frames.pop(),
+        _ => complete_elsewhere(thread, word),
+    }
+}
+
+/// The running task is untied, and ends or puts the rest of itself back in the queue.
+#[inline(never)]
+fn leave_untied(thread: &Thread, data: Option<&Data>, is_last: bool) {
+    let Some(Frame::Task { running, .. }) = thread.ompt.frames.top() else { return };
+    thread.ompt.frames.pop();
+    let ticks = thread.end_piece(&running, is_last);
+    let Some(data) = data else { return };
+    let word = Word(data.get()).after_piece(ticks);
+    if is_last { finish_untied(thread, word) } else { data.set(word.0) }
+}
+
+/// Whichever piece of an untied task returns last reports the end, even one that has left.
+#[inline(never)]
+fn complete_elsewhere(thread: &Thread, word: Word) {
+    if matches!(word.life(), Life::Started | Life::Timed) {
+        let (task, present) = (word.token(), thread.current_task());
+        thread.graph(|graph| {
+            graph.task_switch(present, task, false);
+            graph.task_switch(task, present, true);
+        });
+        finish_untied(thread, word);
+    }
+}
+
+#[inline(never)]
+fn dependences_met(thread: &Thread) {
+    let frames = &thread.ompt.frames;
+    if let Some(Frame::Dependences(outer, wait)) = frames.top() {
+        frames.pop();
+        thread.end_unseen_wait(&outer);
+        thread.graph(|graph| graph.dependences_met(wait));
+    } else if frames.has_overflowed() {
+        frames.pop();
     }
 }
 

@@ -78,7 +78,10 @@ fn end(thread: &'static Thread, kind: c_int) {
             thread.join();
             frames.set_top(Frame::Region { call, stage: Stage::Joined });
         }
-        None => frames.pop(),
+        None => {
+            thread.expect_team();
+            frames.pop();
+        }
         Some(_) => {}
     }
 }

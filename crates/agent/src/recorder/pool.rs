@@ -137,7 +137,7 @@ impl Thread {
     /// A thread can end within anything, by `pthread_exit` or by being cancelled.
     fn close_everything(&self) {
         let at = self.instant(Want::REGIONS | Want::TASKS | Want::WAITS);
-        self.stop_lingering(at);
+        self.stop_lingering(at, 0);
         let segment = self.process.room.segment();
         for (_, account) in self.slot.accounts(segment).filter(|(_, a)| a.timer.is_open()) {
             let kind = segment.follow(&account.node).and_then(|node| node.kind());

@@ -1,7 +1,7 @@
 //! Parallel regions and their barriers.
 //!
 //! Moving a cache line between cores costs as much as all else here, so in a short region a worker
-//! reads one line of its opener's, the opener writes one of each worker's, and that is all.
+//! reads one line of its opener's, and no other line moves.
 
 use core::cell::Cell;
 use core::sync::atomic::Ordering::Relaxed;
@@ -12,6 +12,7 @@ use paradyn_shm::{Id, Kind, Loss, Node, Slot, Ticket, Want};
 use super::loops::Share;
 use super::regions::Opened;
 use super::{Instant, Suspended, Thread};
+use crate::arch::prefetch;
 use crate::graph::{Token, Wait};
 
 const MAX_MEMBERS: usize = 1024;
@@ -21,7 +22,8 @@ const MAX_MEMBERS: usize = 1024;
 struct Notice {
     ticket: Ticket,
     began: u64,
-    token: Token,
+    /// When the team's previous region ended, if that is all that its dismissals say; otherwise zero.
+    previous_end: u64,
     region: Option<Id<Node>>,
     opener: u32,
 }
@@ -40,6 +42,7 @@ struct Apart<T>(T);
 /// What only the opener uses.
 struct Private {
     serial: Cell<u32>,
+    previous_end: Cell<u64>,
     outer: Cell<Outer>,
     /// What it did before it came to the region's end.
     joining: Cell<Option<Suspended>>,
@@ -51,12 +54,16 @@ pub struct Team {
     /// For the adapter, whose runtime may take this to be the program's data.
     pub launch: crate::gomp::Launch,
     notice: Cell<Notice>,
+    /// The graph's name for the region. It is written only when it changes.
+    token: Apart<Cell<Token>>,
     private: Apart<Private>,
     /// A barrier's tag above the last thread to come to it: two for barriers in turn, one for the end.
     last: Apart<[AtomicU64; 3]>,
     /// By number, the workers' slots. Each is written only when it changes.
     members: [AtomicPtr<Slot>; MAX_MEMBERS],
 }
+
+const _: () = assert!(size_of::<crate::gomp::Launch>() + size_of::<Notice>() <= 64);
 
 const JOIN: usize = 2;
 
@@ -148,7 +155,11 @@ impl Thread {
         let (place, task) = (self.member.save(), self.task.take());
         private.outer.set(Outer { opened: self.open_region(entry, at), place, task });
         let (region, opener) = (Some(entry.node), self.tid.get());
-        team.notice.set(Notice { ticket, began: at.now, token, region, opener });
+        if team.token.0.get() != token {
+            team.token.0.set(token);
+        }
+        let previous_end = private.previous_end.take();
+        team.notice.set(Notice { ticket, began: at.now, previous_end, region, opener });
         Some(team)
     }
 
@@ -161,10 +172,11 @@ impl Thread {
     /// The thread begins to work in `team`, as the `number`th of `size`. The opener is number zero.
     #[inline(always)]
     pub fn enter(&self, team: &'static Team, number: u32, size: u32) {
-        let Notice { ticket, began, token, region, opener } = team.notice.get();
+        let Notice { ticket, began, previous_end, region, opener } = team.notice.get();
         if number != 0 {
             let at = self.instant(Want::NOTHING);
-            self.stop_lingering(at);
+            let was_in_previous = ticket.follows(self.member.seat.get().ticket);
+            self.stop_lingering(at, if was_in_previous { previous_end } else { 0 });
             self.region.set(region);
             self.opener.set(opener);
             self.set_state(paradyn_shm::State::new(region, opener), at);
@@ -180,14 +192,20 @@ impl Thread {
         let seat = Seat { team: Some(team), ticket, began, number, size, outer_floor };
         let barrier = Barrier { count: 0, arrived: began, current: None };
         self.member.restore(Place { seat, barrier, share: Share::default() });
-        self.graph(|graph| graph.implicit_begin(token, number));
+        self.graph(|graph| graph.implicit_begin(team.token.0.get(), number));
+    }
+
+    /// A worker has been woken, most likely for the same team as before.
+    #[inline(always)]
+    pub fn expect_team(&self) {
+        self.member.seat.get().team.inspect(|team| prefetch::<false>(&team.notice));
     }
 
     /// A worker begins to work in a region that is not recorded.
     #[cold]
     pub fn enter_unknown_team(&self) {
         let at = self.instant(Want::NOTHING);
-        self.stop_lingering(at);
+        self.stop_lingering(at, 0);
         self.region.take();
         self.opener.take();
         self.member.restore(Place::default());
@@ -219,6 +237,8 @@ impl Thread {
     #[inline(always)]
     pub fn join(&'static self) {
         let Some(team) = self.own_team() else { return };
+        // The members have done with it, and the next fork need then not wait for it.
+        prefetch::<true>(&team.notice);
         let (private, seat) = (&team.private.0, self.member.seat.get());
         let (outer, joining) = (private.outer.get(), private.joining.take());
         let at = match &joining {
@@ -230,6 +250,7 @@ impl Thread {
             let last = if is_long { self.member.last(JOIN) } else { 0 };
             if at.now != 0 {
                 self.dismiss(team, &seat, at.now, last);
+                private.previous_end.set(if last == 0 { at.now } else { 0 });
             }
             self.stop_waiting(joining, at, || last);
             if let (Some(region), true) =
@@ -244,7 +265,7 @@ impl Thread {
         self.member.restore(outer.place);
         self.task.set(outer.task);
         self.open_teams.update(|open| open - 1);
-        self.graph(|graph| graph.region_end(team.notice.get().token));
+        self.graph(|graph| graph.region_end(team.token.0.get()));
     }
 
     #[inline(always)]
@@ -258,12 +279,17 @@ impl Thread {
     }
 
     /// Ends a worker's wait at the end of its last region, at the time when that region ended.
+    /// Unless `known_end` is zero, it spares the worker a look at its dismissal.
     #[inline(always)]
-    pub(super) fn stop_lingering(&self, at: Instant) {
+    pub(super) fn stop_lingering(&self, at: Instant, known_end: u64) {
         if self.is_lingering.take() {
             let ticket = self.member.seat.get().ticket;
             let is_timed = at.wanted.any(Want::WAITS | Want::STATES);
-            let (at, last) = match is_timed.then(|| self.slot.dismissed(ticket)).flatten() {
+            let dismissal = || match known_end {
+                0 => self.slot.dismissed(ticket),
+                end => Some((end, 0)),
+            };
+            let (at, last) = match is_timed.then(dismissal).flatten() {
                 Some((now, last)) => (Instant { now, ..at }, last),
                 // Only a thread that is ending can be ahead of its opener, and it has read the clock.
                 None if is_timed && self.is_ahead_of_opener(ticket) && at.now != 0 => (at, 0),
