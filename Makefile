@@ -4,9 +4,11 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 TOOLS := $(TARGET)/python-tools
 FRONT_END := $(TARGET)/release/paradyn-fe
 
-TEST_PACKAGES := binutils clang-19 g++ gfortran lammps libomp-19-dev linux-perf python3-venv sqlite3
-BENCH_PACKAGES := clang-19 lammps libomp-19-dev linux-perf python3
-BENCHMARKS := lammps commands
+32_BIT := $(if $(filter x86_64,$(shell uname -m)),libc6-i386)
+TEST_PACKAGES := $(32_BIT) binutils clang-19 g++ gfortran graphviz gromacs lammps libjemalloc2 \
+	libomp-19-dev linux-perf python3-venv sqlite3
+BENCH_PACKAGES := clang-19 lammps libomp-19-dev libopen-trace-format2-10 linux-perf python3
+BENCHMARKS := lammps commands openmp task_graph
 
 .PHONY: build demo test lint bench
 

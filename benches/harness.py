@@ -8,6 +8,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
@@ -38,9 +41,9 @@ def run(command: Sequence[str], folder: Path, env: Mapping[str, str] | None = No
     return Finished(seconds, done.stdout)
 
 
-def interleave(cases: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+def interleave(cases: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, list[T]]:
     """Measures each case once a round, in an order that changes, so that drift hits all alike."""
-    figures: dict[str, list[float]] = {name: [] for name in cases}
+    figures: dict[str, list[T]] = {name: [] for name in cases}
     order = random.Random(0)
     for _ in range(rounds):
         for name in order.sample(list(cases), len(cases)):
