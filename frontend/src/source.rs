@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use paradyn_api::{Client, locate};
+use paradyn_api::{Client, Keepalive, Place};
 use paradyn_archive::Archive;
 use tokio::net::UnixStream;
 
@@ -16,15 +16,16 @@ const PATIENCE: Duration = Duration::from_secs(10);
 impl Changing {
     /// Connects to the live run.
     pub async fn open(&self) -> Result<Client> {
-        let socket = locate::find(self.connect.as_deref())?;
+        let place = Place::find(self.connect.as_deref())?;
         let connect = async {
-            let client = Client::new(paradyn_api::dial(&socket).await?);
+            let client = Client::new(place.dial(Keepalive::CLIENT).await?);
             client.tunables().await?;
             Ok(client)
         };
-        tokio::time::timeout(PATIENCE, connect).await.ok().with_context(|| {
-            format!("the front end at {} does not answer. Is it stopped?", socket.display())
-        })?
+        tokio::time::timeout(PATIENCE, connect)
+            .await
+            .ok()
+            .with_context(|| format!("the front end at {place} does not answer. Is it stopped?"))?
     }
 }
 

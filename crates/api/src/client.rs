@@ -9,12 +9,11 @@ use paradyn_model::task_graph::{Records, Summary};
 use paradyn_model::user::{Enabled, Flags, Notice, Scope, UserId};
 use paradyn_model::{Focus, Metric, Pair, Path, Phase, Tunables};
 use tokio_stream::{Stream, StreamExt};
-use tonic::transport::Channel;
 use tonic::{Code, Streaming};
 
 use crate::pb::client_service_client::ClientServiceClient;
 use crate::wire::try_each;
-use crate::{WireError, pb};
+use crate::{Connection, WireError, pb};
 
 /// A call that failed.
 #[derive(Debug, thiserror::Error)]
@@ -48,7 +47,7 @@ type Result<T> = std::result::Result<T, ClientError>;
 /// A connection to a front end. Clones share it.
 #[derive(Clone, Debug)]
 pub struct Client {
-    channel: Channel,
+    channel: Connection,
     user: UserId,
 }
 
@@ -65,11 +64,11 @@ impl Watch {
 
 impl Client {
     /// A client that acts as the command line's user.
-    pub fn new(channel: Channel) -> Self {
+    pub fn new(channel: Connection) -> Self {
         Self { channel, user: UserId::COMMAND_LINE }
     }
 
-    fn stub(&self) -> ClientServiceClient<Channel> {
+    fn stub(&self) -> ClientServiceClient<Connection> {
         ClientServiceClient::new(self.channel.clone()).max_decoding_message_size(usize::MAX)
     }
 

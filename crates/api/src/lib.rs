@@ -2,12 +2,15 @@
 //! how to find a front end. It holds no policy.
 
 mod client;
+pub mod contact;
 pub mod locate;
+mod place;
 mod transport;
 mod wire;
 
 pub use client::{Client, ClientError, Watch};
-pub use transport::{DialError, channel_over, dial, is_own};
+pub use place::Place;
+pub use transport::{Connection, DialError, Keepalive, TOKEN_HEADER, channel_over, dial, is_own};
 pub use wire::{WireError, required};
 
 /// The version of the daemon service that this build speaks.

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use paradyn_model::suggest::{self, Suggestions};
 
+use crate::contact::FOLDER_VARIABLE as CONTACT_VARIABLE;
+
 /// Names another folder for the sockets.
 pub const FOLDER_VARIABLE: &str = "PARADYN_RUNTIME_DIR";
 /// The longest name of a front end, in bytes. A socket's whole path must fit in 107.
@@ -37,6 +39,21 @@ pub enum LocateError {
     Taken(String),
     #[error("`{0}` cannot name a run: use 1 to {MAX_NAME} bytes, without `/`")]
     BadName(String),
+    #[error("cannot use {}: {cause}", path.display())]
+    Contact { path: PathBuf, cause: io::Error },
+    #[error(
+        "cannot leave the contact file for other nodes in {}: {cause}. Or set {CONTACT_VARIABLE} \
+         to another folder that they share", path.display()
+    )]
+    Publish { path: PathBuf, cause: io::Error },
+    #[error("there is no home folder: set {CONTACT_VARIABLE} to a folder that all nodes share")]
+    NoHome,
+    #[error(
+        "you have no token for a front end at {0}. It is in that front end's contact file, in its \
+         user's ~/.paradyn/runs: if this host does not share that folder, copy the file and give \
+         its path to `--connect`"
+    )]
+    NoToken(String),
 }
 
 /// The socket of the front end that `wanted` names, by its name or its socket's path. Without

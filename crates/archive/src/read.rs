@@ -260,6 +260,7 @@ fn daemon(row: &Row) -> Result<DaemonStatus> {
         batches: get::<Count>(row, "batches")?.0,
         batches_lost: get::<Count>(row, "batches_lost")?.0,
         sources: json(row, "sources")?,
+        ranks: json(row, "ranks")?,
     })
 }
 

@@ -21,7 +21,8 @@ CREATE TABLE daemons (
     last_heard INTEGER NOT NULL,
     batches INTEGER NOT NULL,
     batches_lost INTEGER NOT NULL,
-    sources TEXT NOT NULL -- JSON array
+    sources TEXT NOT NULL, -- JSON array
+    ranks TEXT NOT NULL -- {"measured": [rank], "launched": count}, or null
 ) STRICT;
 
 CREATE TABLE metrics (

@@ -122,7 +122,7 @@ fn write_run(db: &Connection, Changes { run, tunables, daemons, .. }: &Changes) 
             Json(&run.exclusions),
         ],
     )?;
-    let mut insert = db.prepare_cached("INSERT INTO daemons VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
+    let mut insert = db.prepare_cached("INSERT INTO daemons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     for daemon in daemons {
         insert.execute(params![
             daemon.host,
@@ -133,6 +133,7 @@ fn write_run(db: &Connection, Changes { run, tunables, daemons, .. }: &Changes) 
             Count(daemon.batches),
             Count(daemon.batches_lost),
             Json(&daemon.sources),
+            Json(&daemon.ranks),
         ])?;
     }
     Ok(())

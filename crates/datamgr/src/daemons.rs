@@ -96,6 +96,7 @@ impl Daemons {
             batches: 0,
             batches_lost: 0,
             sources: Vec::new(),
+            ranks: None,
         };
         let resources = FxHashMap::default();
         self.all.push(Daemon { status, replaced: false, last_sequence: 0, resources });

@@ -4,7 +4,7 @@ use paradyn_histogram::{Combiner, Frontier, Kind};
 use paradyn_model::batch::{Collect, CollectionId, Order};
 use paradyn_model::status::InstanceStatus;
 use paradyn_model::user::Flags;
-use paradyn_model::{Interval, Labels, Metric, Nanos, Pair, Spans};
+use paradyn_model::{Interval, Labels, Metric, Nanos, Pair, Spans, Tree};
 use rustc_hash::FxHashMap;
 
 use crate::daemons::{DaemonId, Daemons};
@@ -17,6 +17,8 @@ use crate::timeline::{OpenPhase, Timeline};
 
 /// However wide the buckets get, daemons read this often.
 const LONGEST_PERIOD: Nanos = Nanos::from_millis(1000);
+/// A breakdown by Machine takes one more period for each this many rows, rounded up to a doubling.
+const ROWS_A_PERIOD: u64 = 1024;
 /// A daemon's tick is never shorter, even if it reads more often.
 const SHORTEST_TICK: Nanos = Nanos::from_millis(100);
 
@@ -192,7 +194,15 @@ impl Instance {
         let open = [timeline.global, timeline.current].into_iter();
         let widths = open.filter(|p| self.recordings.get(p.id).is_some()).map(|p| p.grid.width());
         let traced = self.holders.any(Role::Trace).then(|| timeline.current.finest.width());
-        widths.chain(traced).fold(LONGEST_PERIOD, Nanos::min)
+        let period = widths.chain(traced).fold(LONGEST_PERIOD, Nanos::min);
+        let rows =
+            if self.pair.by == Some(Tree::Machine) { self.recordings.row_count() } else { 0 };
+        (period * (1 + rows as u64 / ROWS_A_PERIOD).next_power_of_two()).min(LONGEST_PERIOD)
+    }
+
+    /// Has daemons add up for longer before they send, once a breakdown has many rows.
+    pub fn pace(&mut self, timeline: &Timeline) -> Option<Order> {
+        (self.collection.is_some() && self.adjust(timeline)).then(|| self.order()).flatten()
     }
 
     /// The collection that is under way.

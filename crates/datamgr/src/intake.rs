@@ -65,6 +65,7 @@ impl DataManager {
             self.resources.set_retired(id, true);
         }
         sender.note_sources(batch.sources);
+        sender.status.ranks = batch.ranks.or(sender.status.ranks.take());
         let answers = !batch.started.is_empty() || !batch.refused.is_empty() || batch.last;
         for Started { id, time, lateness } in batch.started {
             if let Some(instance) = self.instances.collected_as(id) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use paradyn_model::batch::Order;
-use paradyn_model::status::{DaemonState, Run};
+use paradyn_model::status::{DaemonState, DaemonStatus, Run};
 use paradyn_model::user::{Notice, TraceRecord, UserId};
 use paradyn_model::{Catalog, Nanos, Pair, Phase, Resources, Settings, Tunables};
 
@@ -80,6 +80,11 @@ impl DataManager {
         &mut self.run
     }
 
+    /// Every daemon that has joined.
+    pub fn daemons(&self) -> impl Iterator<Item = &DaemonStatus> {
+        self.daemons.statuses()
+    }
+
     /// Moves on to `now`, which is the time of the calls that follow.
     ///
     /// All histograms of a phase fold here, together, whether or not they are being collected.
@@ -102,6 +107,7 @@ impl DataManager {
         for instance in self.instances.iter_mut() {
             instance.settle(self.timeline.now);
             instance.recordings.elect(&self.resources);
+            self.effects.extend(instance.pace(&self.timeline).map(Effect::Order));
         }
         self.instances.forget_drained();
         self.answer_enables();
@@ -155,7 +161,9 @@ impl DataManager {
         }
         let staying: Vec<_> = self.daemons.in_the_job().collect();
         staying.into_iter().for_each(|(daemon, _)| self.lose(daemon));
-        self.run.complete = self.daemons.statuses().all(|d| d.state == DaemonState::Left);
+        let ranks = DaemonStatus::ranks_of(self.daemons.statuses());
+        self.run.complete = self.daemons.statuses().all(|d| d.state == DaemonState::Left)
+            && ranks.is_none_or(|ranks| ranks.missing().is_empty());
         self.tick();
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::rank::Ranks;
 use crate::task_graph::{Records, Summary};
 use crate::{Labels, Metric, Nanos, Pair, ResourceId, Settings, Tunables};
 
@@ -83,6 +84,8 @@ pub struct Batch {
     pub sources: Vec<SourceStatus>,
     /// Whether the daemon now leaves. This ends all its collections.
     pub last: bool,
+    /// All that the daemon knows of the job's ranks, when that has changed.
+    pub ranks: Option<Ranks>,
 }
 
 /// A resource in the daemon's own numbering.

@@ -13,6 +13,7 @@ mod metric;
 mod pair;
 mod path;
 mod phase;
+pub mod rank;
 mod resource;
 pub mod settings;
 mod spans;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::batch::SourceStatus;
+use crate::rank::Ranks;
 use crate::user::Flags;
 use crate::{Labels, Nanos, Pair, PhaseId, Spans};
 
@@ -36,7 +37,7 @@ pub struct Run {
     pub archive_error: Option<String>,
     /// How long it has gone on.
     pub elapsed: Nanos,
-    /// Whether it has ended in order, with every daemon's last readings in.
+    /// Whether it has ended in order, with every rank measured and every daemon's last readings in.
     pub complete: bool,
     /// The command's exit status as a shell gives it, once it has one.
     pub exit_status: Option<i32>,
@@ -63,6 +64,16 @@ pub struct DaemonStatus {
     pub batches_lost: u64,
     /// Its sources.
     pub sources: Vec<SourceStatus>,
+    /// Its ranks, if it has seen a launcher or a rank.
+    pub ranks: Option<Ranks>,
+}
+
+impl DaemonStatus {
+    /// The ranks of all of `daemons`. `None` for a job without a launcher.
+    pub fn ranks_of<'a>(daemons: impl IntoIterator<Item = &'a Self>) -> Option<Ranks> {
+        let mut known = daemons.into_iter().filter_map(|daemon| daemon.ranks.as_ref());
+        known.next().map(|first| known.fold(first.clone(), Ranks::merged))
+    }
 }
 
 /// Whether a daemon is still there.

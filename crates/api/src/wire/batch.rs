@@ -98,6 +98,7 @@ impl From<Batch> for pb::Batch {
             task_graphs: each(batch.task_graphs),
             ended: map(batch.ended, |id| id.0),
             sources: each(batch.sources),
+            ranks: batch.ranks.map(Into::into),
             last: batch.last,
         }
     }
@@ -134,6 +135,7 @@ impl TryFrom<pb::Batch> for Batch {
             task_graphs: try_each(batch.task_graphs)?,
             ended: map(batch.ended, CollectionId),
             sources: try_each(batch.sources)?,
+            ranks: batch.ranks.map(Into::into),
             last: batch.last,
         })
     }

@@ -1,5 +1,6 @@
 //! The status messages of `client.proto`.
 
+use paradyn_model::rank::Ranks;
 use paradyn_model::status::{DaemonState, DaemonStatus, InstanceStatus, Run, Status};
 use paradyn_model::{Interval, Nanos, PhaseId};
 
@@ -62,6 +63,7 @@ impl From<DaemonStatus> for pb::DaemonStatus {
             batches: daemon.batches,
             batches_lost: daemon.batches_lost,
             sources: each(daemon.sources),
+            ranks: daemon.ranks.map(Into::into),
         }
     }
 }
@@ -78,7 +80,20 @@ impl TryFrom<pb::DaemonStatus> for DaemonStatus {
             batches: daemon.batches,
             batches_lost: daemon.batches_lost,
             sources: try_each(daemon.sources)?,
+            ranks: daemon.ranks.map(Into::into),
         })
+    }
+}
+
+impl From<Ranks> for pb::Ranks {
+    fn from(Ranks { measured, launched }: Ranks) -> Self {
+        Self { measured: Vec::from_iter(measured), launched }
+    }
+}
+
+impl From<pb::Ranks> for Ranks {
+    fn from(pb::Ranks { measured, launched }: pb::Ranks) -> Self {
+        Self { measured: measured.into_iter().collect(), launched }
     }
 }
 

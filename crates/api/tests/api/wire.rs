@@ -118,6 +118,7 @@ fn what_daemons_say_round_trips() {
         ended: vec![id],
         sources: sources(),
         last: true,
+        ranks: Some(paradyn_model::rank::Ranks { measured: [2, 3].into(), launched: 4 }),
     });
 }
 
@@ -210,6 +211,7 @@ fn the_status_round_trips() {
         last_heard: Nanos(7),
         batches: 8,
         batches_lost: 9,
+        ranks: Some(paradyn_model::rank::Ranks { measured: [2, 3].into(), launched: 4 }),
         sources: sources(),
     };
     let instance = InstanceStatus {
