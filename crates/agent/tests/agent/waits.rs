@@ -41,6 +41,18 @@ fn a_worker_that_sits_out_regions_does_not_wait_meanwhile() {
 }
 
 #[test]
+fn the_waits_of_brief_regions_end_with_them() {
+    for toolchain in [GCC, CLANG] {
+        let mut command = command(compile(toolchain, SOURCE, &[]), &["brief_regions"]);
+        // Workers that spin through the serial time start at once.
+        let reading = measure(command.envs([("GOMP_SPINCOUNT", "20000"), ("KMP_BLOCKTIME", "1")]));
+        assert_eq!((reading.count(Kind::Join), reading.durations(Kind::Join).len()), (2000, 2000));
+        let regions = reading.seconds(Kind::Parallel);
+        assert!(reading.rows(Kind::Join).all(|row| 0.0 < row.seconds && row.seconds <= regions));
+    }
+}
+
+#[test]
 fn barriers_blame_the_last_to_arrive() {
     check("barrier", Kind::Barrier, true);
     check("thread_barrier", Kind::ThreadBarrier, true);

@@ -45,6 +45,14 @@ static void shrinking_team(void) {
     say("waited", waited);
 }
 
+/* Most are too short to have a culprit, and each is followed by far more serial time. */
+static void brief_regions(void) {
+    for (int i = 0; i < 1000; i++) {
+        PAIR raise_flag(&flag);
+        for (double end = now() + 30e-6; now() < end;) {}
+    }
+}
+
 static void barrier(void) {
     PAIR {
         if (IS_LATE) dawdle();
@@ -165,6 +173,7 @@ int main(int count, char **words) {
     SCENE(late_worker);
     SCENE(late_opener);
     SCENE(shrinking_team);
+    SCENE(brief_regions);
     SCENE(barrier);
     SCENE(critical);
     SCENE(ordered);
