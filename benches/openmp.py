@@ -119,11 +119,12 @@ def compare(runtime: Runtime, threads: int, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     options = parser.parse_args()
     BUILT.mkdir(parents=True, exist_ok=True)
     for runtime in RUNTIMES:
-        compare(runtime, options.threads, options.rounds)
+        for threads in options.threads:
+            compare(runtime, threads, options.rounds)
 
 
 if __name__ == "__main__":
