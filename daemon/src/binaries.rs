@@ -12,6 +12,13 @@ const LANGUAGE: &[&str] = &[
     "libnvf", "libpthread", "librt", "libstd", "libstdc++",
 ];
 const OPENMP: &[&str] = &["libgomp", "libiomp5", "libomp"];
+/// How the names of MPI's libraries begin, and of those that it moves messages with.
+#[rustfmt::skip]
+const MPI: &[&str] = &[
+    "libmpi.", "libmpi_", "libmpich", "libmpifort", "libmpicxx", "libopen-pal", "libopen-rte",
+    "libmca_", "mca_", "libpmix", "libpmi.", "libpmi2.", "libucp.", "libucs.", "libuct", "libucm.",
+    "libucc.", "libfabric.", "libpsm", "libhcoll.",
+];
 
 /// Whose code a binary holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +29,8 @@ pub enum Owner {
     Language,
     /// An OpenMP runtime's.
     OpenMp,
+    /// MPI's.
+    Mpi,
     /// Ours.
     Agent,
 }
@@ -34,6 +43,9 @@ impl Owner {
             _ if binary == paradyn_shm::LIBRARY => Self::Agent,
             library if OPENMP.contains(&library) => Self::OpenMp,
             library if LANGUAGE.contains(&library) || binary == "[vdso]" => Self::Language,
+            _ if library.is_some() && MPI.iter().any(|start| binary.starts_with(start)) => {
+                Self::Mpi
+            }
             _ => Self::Program,
         }
     }

@@ -1,7 +1,7 @@
-//! The library that `run` preloads: it records OpenMP, pthread waits and annotations in memory that
+//! The library that `run` preloads: it records OpenMP, MPI, pthread waits and annotations in memory that
 //! the daemon reads. `docs/agent.md` says how it works.
 //!
-//! The adapters ([`gomp`], [`ompt`], [`pthread`], [`annotations`]) turn calls into events for the
+//! The adapters ([`gomp`], [`ompt`], [`mpi`], [`pthread`], [`annotations`]) turn calls into events for the
 //! [`recorder`]. An event at a site that its thread has met before takes no lock and makes no system
 //! call. Nothing here uses the program's heap, changes `errno`, or trusts shared memory.
 
@@ -15,6 +15,7 @@ mod annotations;
 mod gomp;
 mod graph;
 mod loader;
+mod mpi;
 mod ompt;
 mod process;
 mod pthread;

@@ -115,6 +115,8 @@ pub struct Object {
     pub rank: usize,
     /// From its lowest address to its highest.
     pub range: Range<usize>,
+    /// What the loader has filled in with addresses, and then made read-only.
+    pub relocated: Range<usize>,
     name: *const c_char,
 }
 
@@ -139,12 +141,18 @@ impl Object {
         count
     }
 
+    /// Its path. The executable's is empty.
+    pub fn name(&self) -> &CStr {
+        // SAFETY: the name is null or a C string of the loader's.
+        unsafe { self.name.as_ref().map_or(c"", |first| CStr::from_ptr(first)) }
+    }
+
     /// It and the libraries that it needs. `None` for the executable.
     pub fn scope(&self) -> Option<Scope> {
-        // SAFETY: the name is null or a C string of the loader's.
-        unsafe { self.name.as_ref() }.filter(|&&first| first != 0)?;
-        // SAFETY: as above; with `RTLD_NOLOAD` nothing new is loaded or run.
-        ask(|| unsafe { libc::dlopen(self.name, libc::RTLD_LAZY | libc::RTLD_NOLOAD) }).map(Scope)
+        let name = Some(self.name()).filter(|name| !name.is_empty())?;
+        // SAFETY: with `RTLD_NOLOAD` nothing new is loaded or run.
+        ask(|| unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) })
+            .map(Scope)
     }
 
     fn find(mut is_wanted: impl FnMut(&Self) -> bool) -> Option<Self> {
@@ -159,7 +167,11 @@ impl Object {
         }
         let (mut rank, mut found) = (0, None);
         let mut visit: Visit = &mut |info| {
-            let object = Self { rank, range: range_of(info), name: info.dlpi_name };
+            let object = {
+                let [range, relocated] =
+                    [libc::PT_LOAD, libc::PT_GNU_RELRO].map(|kind| range_of(info, kind));
+                Self { rank, range, relocated, name: info.dlpi_name }
+            };
             rank += 1;
             found = is_wanted(&object).then_some(object);
             found.is_some()
@@ -170,10 +182,11 @@ impl Object {
     }
 }
 
-fn range_of(info: &libc::dl_phdr_info) -> Range<usize> {
+/// What the segments of one `kind` cover.
+fn range_of(info: &libc::dl_phdr_info, kind: u32) -> Range<usize> {
     // SAFETY: the loader says that there are so many.
     let headers = unsafe { core::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-    let loaded = || headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+    let loaded = || headers.iter().filter(|header| header.p_type == kind);
     let start = loaded().map(|header| header.p_vaddr).min().unwrap_or(0);
     let end = loaded().map(|header| header.p_vaddr + header.p_memsz).max().unwrap_or(0);
     info.dlpi_addr.wrapping_add(start) as usize..info.dlpi_addr.wrapping_add(end) as usize

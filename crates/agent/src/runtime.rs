@@ -146,14 +146,15 @@ fn own_provider(client: &Object) -> Option<Object> {
     provider
 }
 
+/// The front of a list that [`push`] makes.
 #[inline(always)]
-fn head<T>(list: &AtomicPtr<T>) -> Option<&'static T> {
+pub fn head<T>(list: &AtomicPtr<T>) -> Option<&'static T> {
     // SAFETY: it is null or comes from `push`, whose records are never freed.
     unsafe { list.load(Acquire).as_ref() }
 }
 
 /// Puts `value` at the front of `list`, after `link` has told it what comes next.
-fn push<T>(list: &AtomicPtr<T>, value: T, link: fn(&mut T, Option<&'static T>)) -> &'static T {
+pub fn push<T>(list: &AtomicPtr<T>, value: T, link: fn(&mut T, Option<&'static T>)) -> &'static T {
     let place = sys::map(size_of::<T>()).unwrap_or_else(|| sys::abort()).cast::<T>().as_ptr();
     // SAFETY: the memory is new and large enough, and is ours alone until the update succeeds.
     unsafe {

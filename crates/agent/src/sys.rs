@@ -103,6 +103,55 @@ pub fn abort() -> ! {
     unsafe { libc::abort() }
 }
 
+/// Says why on stderr, and ends the process as the loader would on a missing function.
+pub fn die(message: &[&[u8]]) -> ! {
+    for part in message {
+        // SAFETY: it only reads `part`.
+        unsafe { call(libc::SYS_write, [2, part.as_ptr() as usize, part.len()]) };
+    }
+    // SAFETY: it takes no pointer.
+    unsafe { libc::_exit(127) }
+}
+
+/// The size of this machine's pages, in bytes.
+pub fn page_size() -> usize {
+    // SAFETY: it takes no pointer.
+    (unsafe { libc::getauxval(libc::AT_PAGESZ) } as usize).max(PAGE)
+}
+
+/// Runs `work` while the read-only `pages` can be written, if they can be made so.
+///
+/// # Safety
+/// They hold no code.
+pub unsafe fn while_writable(pages: core::ops::Range<usize>, work: impl FnOnce()) {
+    // SAFETY: passed on to the caller.
+    let allow =
+        |access| unsafe { call(libc::SYS_mprotect, [pages.start, pages.len(), access as usize]) };
+    if allow(libc::PROT_READ | libc::PROT_WRITE).is_some() {
+        work();
+        allow(libc::PROT_READ);
+    }
+}
+
+/// A type of which all zeros is a value.
+///
+/// # Safety
+/// That is so.
+pub unsafe trait Zeroed: 'static {}
+
+// SAFETY: an integer.
+unsafe impl Zeroed for core::sync::atomic::AtomicU32 {}
+// SAFETY: it need not be a value at all.
+unsafe impl<T: 'static> Zeroed for core::cell::Cell<core::mem::MaybeUninit<T>> {}
+
+/// `length` values in memory from [`map`].
+#[cold]
+pub fn map_array<T: Zeroed>(length: usize) -> Option<&'static [T]> {
+    let start = map(length.checked_mul(size_of::<T>())?)?;
+    // SAFETY: the memory is new and large enough, and zeros are valid.
+    Some(unsafe { core::slice::from_raw_parts(start.cast().as_ptr(), length) })
+}
+
 /// Private, zeroed memory that is never freed. Pages cost nothing until they are touched.
 pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     // SAFETY: the kernel chooses an unused address.

@@ -342,6 +342,14 @@ fn tallies(db: &Connection, key: (InstanceKey, i32), resources: &Resources) -> R
         for (time, count) in json::<Vec<_>>(row, "durations")? {
             tallies.add(of, Mark::Duration(time), count);
         }
+        for (bytes, count) in json::<Vec<_>>(row, "sizes")? {
+            tallies.add(of, Mark::Size(bytes), count);
+        }
+        for (column, mark) in [("awaited", Mark::Awaited as fn(_) -> _), ("peers", Mark::Peer)] {
+            for (rank, amount) in json::<Vec<_>>(row, column)? {
+                tallies.add(of, mark(rank), amount);
+            }
+        }
         for (thread, amount) in json::<Vec<_>>(row, "culprits")? {
             if resources.get(ResourceId(thread)).is_some() {
                 tallies.add(of, Mark::Culprit(ResourceId(thread)), amount);

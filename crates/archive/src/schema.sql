@@ -95,13 +95,16 @@ CREATE TABLE breakdown_rows (
     PRIMARY KEY (instance, phase, resource)
 ) STRICT, WITHOUT ROWID;
 
--- How long single regions, tasks or waits lasted, and who was waited for.
+-- How long single regions, tasks or waits lasted, who was waited for, and where messages went.
 CREATE TABLE tallies (
     instance INTEGER NOT NULL,
     phase INTEGER NOT NULL,
     resource INTEGER NOT NULL, -- a row of the breakdown, or -1 for the pair as a whole
     durations TEXT NOT NULL, -- JSON: [[nanoseconds, count], ...]
     culprits TEXT NOT NULL, -- JSON: [[resource, passes or seconds], ...]
+    awaited TEXT NOT NULL, -- JSON: [[rank, seconds], ...]
+    sizes TEXT NOT NULL, -- JSON: [[bytes, messages], ...]
+    peers TEXT NOT NULL, -- JSON: [[rank, bytes], ...]
     PRIMARY KEY (instance, phase, resource)
 ) STRICT, WITHOUT ROWID;
 

@@ -235,17 +235,22 @@ fn write_recording(db: &Connection, changed: &ChangedRecording) -> Result<()> {
 
 fn write_tallies(db: &Connection, changed: &ChangedRecording) -> Result<()> {
     let ChangedRecording { instance, phase, recording, written } = changed;
-    let mut insert = db.prepare_cached("REPLACE INTO tallies VALUES (?, ?, ?, ?, ?)")?;
+    let mut insert = db.prepare_cached("REPLACE INTO tallies VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
     for (row, marks) in recording.tallies.rows().filter(|(_, m)| m.revision > written.tallies) {
-        let (mut durations, mut culprits) = (Vec::new(), Vec::new());
+        let [mut durations, mut culprits, mut awaited, mut sizes, mut peers]: [Vec<_>; 5] =
+            Default::default();
         for (mark, amount) in &marks.amounts {
-            match mark {
+            match *mark {
                 Mark::Duration(time) => durations.push((time.0, amount)),
-                Mark::Culprit(thread) => culprits.push((thread.0, amount)),
+                Mark::Culprit(thread) => culprits.push((thread.0.into(), amount)),
+                Mark::Awaited(rank) => awaited.push((rank.into(), amount)),
+                Mark::Size(bytes) => sizes.push((bytes, amount)),
+                Mark::Peer(rank) => peers.push((rank.into(), amount)),
             }
         }
         let resource = row.map_or(-1, |row| i64::from(row.0));
-        insert.execute(params![instance, phase.0, resource, Json(durations), Json(culprits)])?;
+        let [a, b, c, d, e] = [durations, culprits, awaited, sizes, peers].map(Json);
+        insert.execute(params![instance, phase.0, resource, a, b, c, d, e])?;
     }
     Ok(())
 }

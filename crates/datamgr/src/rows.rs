@@ -53,7 +53,7 @@ impl Instance {
             };
             let mark = match tally.mark {
                 Mark::Culprit(thread) => Mark::Culprit(from.translate(thread)?),
-                duration @ Mark::Duration(_) => duration,
+                other => other,
             };
             let total = rise(totals.tallies.entry((row, mark)).or_default(), tally.total);
             (total > 0.0).then_some(Tally { row, mark, total })

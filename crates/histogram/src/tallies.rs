@@ -1,14 +1,17 @@
-//! What is counted beside a metric's value: how long single events lasted, and who was waited for.
+//! What is counted beside a metric's value: how long or large single events were, and who was at
+//! their other end.
 
 use std::collections::BTreeMap;
 
 use paradyn_model::answer::{Culprit, Details, Percentiles};
 use paradyn_model::batch::Mark;
-use paradyn_model::{Nanos, ResourceId, Resources};
+use paradyn_model::{Nanos, ResourceId, Resources, rank};
 use rustc_hash::FxHashMap;
 
 /// How many culprits an answer names.
 const CULPRITS_SHOWN: usize = 8;
+/// And how many peers, so that it fits one message.
+const PEERS_SHOWN: usize = 16_384;
 
 /// The tallies of one row, or of a pair as a whole.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,28 +48,61 @@ impl Tallies {
         self.by_row.iter().map(|(&row, marks)| (row, marks))
     }
 
-    /// The percentiles and the worst culprits of `rows` together.
+    /// The percentiles, the worst culprits and the peers of `rows` together.
     pub fn details(&self, rows: &[Option<ResourceId>], resources: &Resources) -> Details {
-        let (mut durations, mut culprits) = (Vec::new(), BTreeMap::<_, f64>::new());
+        let mut amounts = BTreeMap::<_, f64>::new();
         for (&mark, &amount) in
             rows.iter().filter_map(|row| self.by_row.get(row)).flat_map(|m| &m.amounts)
         {
+            *amounts.entry(mark).or_default() += amount;
+        }
+        let (mut durations, mut sizes, mut culprits, mut peers) = (vec![], vec![], vec![], vec![]);
+        for (mark, amount) in amounts {
             match mark {
                 Mark::Duration(time) => durations.push((time, amount.round() as u64)),
-                Mark::Culprit(thread) => *culprits.entry(thread).or_default() += amount,
+                Mark::Size(bytes) => sizes.push((bytes, amount.round() as u64)),
+                Mark::Culprit(_) | Mark::Awaited(_) => culprits.push((mark, amount)),
+                Mark::Peer(_) => peers.push((mark, amount)),
             }
         }
-        let all: f64 = culprits.values().sum();
-        let mut worst = Vec::from_iter(culprits);
-        worst.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let culprit = |&(id, amount): &(_, f64)| Culprit {
-            path: resources.path(id),
-            amount,
-            share: amount / all,
-        };
-        let culprits = worst.iter().take(CULPRITS_SHOWN).map(culprit).collect();
-        Details { percentiles: percentiles(&durations), culprits }
+        Details {
+            percentiles: percentiles(&durations),
+            culprits: largest(culprits, CULPRITS_SHOWN, resources),
+            sizes: exact_percentiles(&sizes),
+            peers: largest(peers, PEERS_SHOWN, resources),
+        }
     }
+}
+
+/// The `most` threads or ranks that have the largest amounts.
+fn largest(mut amounts: Vec<(Mark, f64)>, most: usize, resources: &Resources) -> Vec<Culprit> {
+    let all: f64 = amounts.iter().map(|(_, amount)| amount).sum();
+    amounts.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let named = |(mark, amount)| {
+        let path = match mark {
+            Mark::Culprit(thread) => resources.path(thread),
+            Mark::Awaited(n) | Mark::Peer(n) => {
+                format!("/Machine/*/{}", rank::name(n)).parse().ok()?
+            }
+            Mark::Duration(_) | Mark::Size(_) => return None,
+        };
+        Some(Culprit { path, amount, share: amount / all })
+    };
+    amounts.into_iter().take(most).filter_map(named).collect()
+}
+
+/// Each is one of the `sorted` values, so that a message of 1 KiB is not said to have 1,026 bytes.
+fn exact_percentiles(sorted: &[(u64, u64)]) -> Option<Percentiles<u64>> {
+    let count = sorted.iter().fold(0u64, |all, &(_, count)| all.saturating_add(count));
+    let at = |quantile: f64| {
+        let (wanted, mut passed) = ((quantile * count as f64).ceil().max(1.0), 0.0);
+        let reaches = |&&(_, count): &&(u64, u64)| {
+            passed += count as f64;
+            passed >= wanted
+        };
+        sorted.iter().find(reaches).map(|&(value, _)| value)
+    };
+    Some(Percentiles { count, p50: at(0.5)?, p90: at(0.9)?, p99: at(0.99)?, max: at(1.0)? })
 }
 
 /// The percentiles of durations that each happened a number of times, if any did.

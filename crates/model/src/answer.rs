@@ -48,36 +48,49 @@ pub struct Answer {
     pub details: Details,
 }
 
-/// What a metric of regions, tasks or waits knows beside its value.
+/// What a metric of regions, tasks, waits or messages knows beside its value.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Details {
     /// How long single regions, tasks or waits lasted, if any has ended.
     pub percentiles: Option<Percentiles>,
-    /// The threads that others waited for most, the worst first.
+    /// The threads or ranks that others waited for most, the worst first.
     pub culprits: Vec<Culprit>,
+    /// The sizes of single messages in bytes, if there were any.
+    pub sizes: Option<Percentiles<u64>>,
+    /// The ranks that bytes went to or came from, the largest amount first.
+    pub peers: Vec<Culprit>,
 }
 
-/// A distribution of durations, each within a few percent.
+/// A distribution of durations or sizes, each within a few percent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Percentiles {
-    /// How many durations there are.
+pub struct Percentiles<T = Nanos> {
+    /// How many there are.
     pub count: u64,
     /// The median.
-    pub p50: Nanos,
+    pub p50: T,
     /// Nine in ten were no longer.
-    pub p90: Nanos,
+    pub p90: T,
     /// 99 in 100 were no longer.
-    pub p99: Nanos,
+    pub p99: T,
     /// The longest.
-    pub max: Nanos,
+    pub max: T,
 }
 
-/// A thread that others waited for, as the last to arrive or as the holder of a lock.
+impl<T> Percentiles<T> {
+    /// The same in another unit.
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Percentiles<U> {
+        let [p50, p90, p99, max] = [self.p50, self.p90, self.p99, self.max].map(convert);
+        Percentiles { count: self.count, p50, p90, p99, max }
+    }
+}
+
+/// A thread that others waited for, as the last to arrive or as the holder of a lock; or a rank at
+/// the other end of messages.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Culprit {
-    /// The thread.
+    /// The thread, or `/Machine/*/rank-3`.
     pub path: Path,
-    /// For `region_time`, the passes in which it came last; for `sync_wait`, the seconds waited.
+    /// For `region_time`, the passes in which it came last; otherwise seconds waited, or bytes.
     pub amount: f64,
     /// Its part of the amounts of all culprits.
     pub share: f64,

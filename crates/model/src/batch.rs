@@ -170,6 +170,12 @@ pub enum Mark {
     Duration(Nanos),
     /// What others waited for this thread: passes of a region, or seconds of waiting.
     Culprit(ResourceId),
+    /// The seconds for which MPI calls waited for this rank.
+    Awaited(u32),
+    /// Messages of this many bytes, or up to 6% more.
+    Size(u64),
+    /// The bytes that went to this rank, or came from it.
+    Peer(u32),
 }
 
 /// A phase that an annotation in the program has asked for.

@@ -11,6 +11,9 @@ use crate::derived::{self, Total};
 use crate::lookup::{self, Found};
 use crate::{Store, StoreError, labels, notes};
 
+/// Keeps an answer from growing with the square of the ranks.
+const PEERS_OF_A_ROW: usize = 32;
+
 /// A query that has no answer.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
@@ -156,10 +159,10 @@ impl Data {
                 .for_each(|(id, total)| *total = row_series(*id).total.unwrap_or(f64::MIN));
         }
         rows.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let row = |&(id, _): &(ResourceId, f64)| Row {
-            path: resources.path(id),
-            series: row_series(id),
-            details: self.details(Some(id), resources),
+        let row = |&(id, _): &(ResourceId, f64)| {
+            let mut details = self.details(Some(id), resources);
+            details.peers.truncate(PEERS_OF_A_ROW);
+            Row { path: resources.path(id), series: row_series(id), details }
         };
         (rows.iter().take(query.limit).map(row).collect(), rows.len())
     }

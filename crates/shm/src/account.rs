@@ -5,8 +5,8 @@ use core::sync::atomic::{AtomicU32, AtomicU64};
 
 use crate::culprits::Culprits;
 use crate::durations::Durations;
-use crate::segment::add;
-use crate::{Link, Node, Shared, Timer};
+use crate::segment::{add, new_record};
+use crate::{Allocate, Link, Node, Shared, Timer, Traffic};
 
 /// What it counts and times depends on its node's [`crate::Kind`]. For its time, see
 /// [`crate::Slot::ticks`].
@@ -21,6 +21,8 @@ pub struct Account {
     /// For a parallel region, how often each thread arrived last at its end. For a barrier or a lock,
     /// the ticks of finished waits for each thread, as last arrival or as holder.
     pub culprits: Culprits,
+    /// The messages of MPI calls, once they have had any.
+    pub traffic: Link<Traffic>,
     /// Its construct.
     pub node: Link<Node>,
     pub(crate) next: Link<Self>,
@@ -35,6 +37,12 @@ impl Account {
     /// How many have begun.
     pub fn count(&self) -> u64 {
         self.count.load(Relaxed)
+    }
+
+    /// Its traffic, which is made if there is room.
+    #[inline(always)]
+    pub fn traffic_or_new<'a>(&self, room: &'a impl Allocate) -> Option<&'a Traffic> {
+        room.segment().follow(&self.traffic).or_else(|| new_record(room, &self.traffic))
     }
 
     /// Counts one more.

@@ -26,11 +26,20 @@ impl Want {
     pub const STATES: Self = Self(1 << 4);
     /// Work and span.
     pub const GRAPH: Self = Self(1 << 5);
+    /// Counts, times and messages of MPI calls.
+    pub const MESSAGES: Self = Self(1 << 8);
+    /// Workers' time in parallel regions. It needs [`Self::WAITS`] too.
+    pub const TEAMS: Self = Self(1 << 9);
 
     /// Whether the two have anything in common.
     #[inline]
     pub fn any(self, of: Self) -> bool {
         self.0 & of.0 != 0
+    }
+
+    /// These and `other`, where `|` cannot be used.
+    pub const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 
     /// These, less `other`.

@@ -3,7 +3,7 @@
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
-use crate::segment::add;
+use crate::segment::{add, new_record};
 use crate::{Allocate, Link, Segment};
 
 /// Each doubling has `1 << PRECISION` buckets, so a bucket's middle is within 3.1% of all of it.
@@ -23,7 +23,7 @@ impl Durations {
     pub fn add(&self, room: &impl Allocate, ticks: u64) {
         let bucket = bucket_of(ticks);
         let link = &self.0[bucket / BLOCK];
-        if let Some(block) = room.segment().follow(link).or_else(|| new_block(room, link)) {
+        if let Some(block) = room.segment().follow(link).or_else(|| new_record(room, link)) {
             add(&block[bucket % BLOCK], 1);
         }
     }
@@ -39,12 +39,10 @@ impl Durations {
     }
 }
 
-#[cold]
-#[inline(never)]
-fn new_block<'a>(room: &'a impl Allocate, link: &Link<Block>) -> Option<&'a Block> {
-    let (id, block) = room.record()?;
-    link.set(Some(id));
-    Some(block)
+/// The start of the bucket that `value` falls in.
+pub(crate) fn floor(value: u64) -> u64 {
+    let shift = (value | 1 << PRECISION).ilog2() - PRECISION;
+    value >> shift << shift
 }
 
 /// The middle of the bucket that `ticks` falls in.

@@ -3,7 +3,7 @@
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
-use crate::{Allocate, Id, Link, MAGIC, MAX_THREADS, Segment, Shared, Slot, Text};
+use crate::{Allocate, Id, Link, MAGIC, MAX_THREADS, Rank, Segment, Shared, Slot, Text};
 
 /// A fact about the process that bears on what its figures mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,8 @@ pub enum Note {
     NoChunks,
     /// The segment or its file system is full: see [`Loss`].
     Full,
+    /// Calls to an MPI library that the agent does not know pass by unmeasured.
+    UnknownMpi,
 }
 
 /// Something that did not fit, and is counted.
@@ -36,6 +38,8 @@ pub enum Loss {
     Phases,
     /// Ends of a user region that was not open.
     UnmatchedEnds,
+    /// MPI's requests, communicators and peers that found their tables full.
+    Handles,
 }
 
 /// A part of the segment that another module lays out.
@@ -53,6 +57,8 @@ pub struct Header {
     notes: AtomicU32,
     began: AtomicU64,
     exited: AtomicU64,
+    /// The size of `MPI_COMM_WORLD` above the rank; zero before `MPI_Init`.
+    world: AtomicU64,
     threads: Link<Slot>,
     phases: Link<PhaseRequest>,
     losses: [AtomicU64; 8],
@@ -97,6 +103,17 @@ impl Header {
     /// Notes the call of `exit`.
     pub fn exit(&self, now: u64) {
         self.exited.store(now, Relaxed);
+    }
+
+    /// What MPI has said that the process is, once `MPI_Init` has returned.
+    pub fn rank(&self) -> Option<Rank> {
+        let word = self.world.load(Relaxed);
+        Some(Rank { rank: word as u32, size: (word >> 32) as u32 }).filter(|it| it.rank < it.size)
+    }
+
+    /// The reverse of [`Self::rank`].
+    pub fn set_rank(&self, Rank { rank, size }: Rank) {
+        self.world.store(u64::from(size) << 32 | u64::from(rank), Relaxed);
     }
 
     /// Whether `note` holds.

@@ -21,7 +21,7 @@
 //! # What a segment holds
 //!
 //! ```text
-//! Header ─ threads ─▶ Slot ─ accounts ─▶ Account ─▶ durations, culprits
+//! Header ─ threads ─▶ Slot ─ accounts ─▶ Account ─▶ durations, culprits, traffic
 //!        ─ phases      └─ ring              └─ node ─▶ Node ─ parent ─▶ Node (a region)
 //!        ─ areas                                        └─ site ─▶ Binary
 //! ```
@@ -54,6 +54,7 @@ mod segment;
 mod slot;
 mod text;
 mod timer;
+mod traffic;
 
 pub use account::Account;
 pub use control::{Control, Want};
@@ -65,6 +66,7 @@ pub use segment::{Allocate, Id, Link, Segment, Shared, UNIT};
 pub use slot::{LastJoin, MAX_ACCOUNTS, MAX_TEAMS, MAX_THREADS, Occupant, Slot, State, Ticket};
 pub use text::Text;
 pub use timer::Timer;
+pub use traffic::{Flow, Peers, Rank, Traffic};
 
 /// The environment variable that names the folder.
 pub const FOLDER_VARIABLE: &str = "PARADYN_AGENT";

@@ -45,11 +45,22 @@ pub enum Kind {
     Sections,
     /// A `single` construct, likewise.
     Single,
+    /// A worker's time in parallel regions, up to their ends. A thread has one such account.
+    Member,
+    /// An MPI call that waits for other ranks. Its name is the function's, a slash, and what its
+    /// communicator is called; its body is the call that made that, if it is called after one.
+    MpiWait,
+    /// One that does not: it starts an operation, or works on a file.
+    MpiLocal,
+    /// `MPI_Init` or `MPI_Finalize`.
+    MpiSetup,
+    /// The time between those two, in the thread that calls them. It has one such account.
+    Rank,
 }
 
 impl Kind {
     /// Every kind, in the order of their numbers.
-    pub const ALL: [Self; 17] = {
+    pub const ALL: [Self; 22] = {
         use Kind::*;
         [
             Parallel,
@@ -69,6 +80,11 @@ impl Kind {
             ThreadBarrier,
             Sections,
             Single,
+            Member,
+            MpiWait,
+            MpiLocal,
+            MpiSetup,
+            Rank,
         ]
     };
 
@@ -81,8 +97,21 @@ impl Kind {
             Self::Task => Want::TASKS,
             Self::Loop | Self::InlinedLoop => Want::CHUNKS,
             Self::Sections | Self::Single => Want::NOTHING,
+            Self::Member => Want::TEAMS,
+            Self::MpiWait | Self::MpiLocal | Self::MpiSetup | Self::Rank => Want::MESSAGES,
             _ => Want::WAITS,
         }
+    }
+
+    /// Whether a thread that is in it waits for others.
+    #[inline]
+    pub fn is_wait(self) -> bool {
+        self == Self::MpiWait || self.class() == Want::WAITS
+    }
+
+    /// Whether it is a call to MPI.
+    pub fn is_mpi_call(self) -> bool {
+        matches!(self, Self::MpiWait | Self::MpiLocal | Self::MpiSetup)
     }
 }
 
@@ -101,7 +130,7 @@ pub struct Node {
     pub call: Site,
     /// The entry of the outlined function, where known. It names a region or task better than `call`.
     pub body: Site,
-    /// A user region's name.
+    /// A user region's name, or an MPI call's.
     pub name: Text,
 }
 

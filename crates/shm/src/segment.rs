@@ -190,3 +190,12 @@ pub(crate) fn add(total: &AtomicU64, amount: u64) {
     use core::sync::atomic::Ordering::Relaxed;
     total.store(total.load(Relaxed).wrapping_add(amount), Relaxed);
 }
+
+/// Makes the record that `link` is to lead to, if there is room.
+#[cold]
+#[inline(never)]
+pub(crate) fn new_record<'a, T: Shared>(room: &'a impl Allocate, link: &Link<T>) -> Option<&'a T> {
+    let (id, record) = room.record()?;
+    link.set(Some(id));
+    Some(record)
+}

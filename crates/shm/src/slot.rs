@@ -156,7 +156,7 @@ impl Slot {
         let is_wanted = control.wanted().any(kind.class());
         let since = if is_wanted { control.since(kind.class()) } else { u64::MAX };
         let reading = account.timer.read();
-        if kind != Kind::Join || !reading.is_open() {
+        if !matches!(kind, Kind::Join | Kind::Member) || !reading.is_open() {
             return Some(reading.total(since, now));
         }
         let end = self.region_end(segment).map_or(now, |end| end.max(account.timer.start()));

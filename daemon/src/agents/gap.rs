@@ -70,12 +70,28 @@ pub enum Cause {
          Look for a stray pointer in it, with a memory checker"
     )]
     Overwritten,
+    #[error(
+        "uses an MPI library that we do not know, so its MPI calls pass untouched and are not \
+         measured. Use Open MPI, or one with the binary interface of MPICH"
+    )]
+    UnknownMpi,
+    #[error("has MPI linked in statically, so its MPI calls are not measured. Link it dynamically")]
+    StaticMpi,
+    #[error(
+        "has more MPI requests, communicators or peers than the agent can follow, so some messages \
+         are left out. Complete its requests, and free its communicators"
+    )]
+    TooManyHandles,
 }
 
 impl Cause {
     /// Whether it takes away from `want`.
     pub fn affects(self, want: Want) -> bool {
-        self != Self::NoChunks || want.any(Want::CHUNKS)
+        match self {
+            Self::NoChunks => want.any(Want::CHUNKS),
+            Self::UnknownMpi | Self::StaticMpi | Self::TooManyHandles => want.any(Want::MESSAGES),
+            _ => !self.hides_only_openmp() || want != Want::MESSAGES,
+        }
     }
 
     /// Whether it hides all that OpenMP does and nothing else, so that user regions are whole.
@@ -93,6 +109,8 @@ impl Cause {
             (header.has(Note::NoChunks), Self::NoChunks),
             (header.has(Note::Full), Self::NoRoom),
             (has_overflowed, Self::Overflow),
+            (header.has(Note::UnknownMpi), Self::UnknownMpi),
+            (header.lost(Loss::Handles) > 0, Self::TooManyHandles),
         ];
         causes.into_iter().filter_map(|(holds, cause)| holds.then_some(cause))
     }

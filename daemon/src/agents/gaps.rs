@@ -14,6 +14,8 @@ use crate::job::Job;
 const MAX_CLOSED: usize = 10_000;
 /// How libgomp begins its errors.
 const LIBGOMP_MESSAGE: &str = "\nlibgomp: ";
+/// What MPICH and Open MPI call their initialisation, in their errors.
+const MPI_MESSAGES: [&str; 2] = ["MPII_Init_thread", "ompi_mpi_init: ompi_rte_init failed"];
 
 #[derive(Default)]
 pub(super) struct Gaps {
@@ -85,6 +87,9 @@ fn inspect(tid: u32) -> Option<Result<(), Cause>> {
         return Some(match is_told_the_folder(tid)? {
             false => Err(Cause::NotLoaded),
             true if has_string(program.as_ref(), LIBGOMP_MESSAGE) => Err(Cause::StaticRuntime),
+            true if MPI_MESSAGES.iter().any(|text| has_string(program.as_ref(), text)) => {
+                Err(Cause::StaticMpi)
+            }
             true => Ok(()),
         });
     }

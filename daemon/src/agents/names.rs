@@ -18,6 +18,8 @@ use crate::registry::{OTHER, Registry, UNKNOWN};
 
 /// Under `/Region`: what lies in no region.
 pub const OUTSIDE: &str = "[outside]";
+/// Under an MPI call's site: calls that have no communicator, or several.
+const NO_COMMUNICATOR: &str = "[none]";
 /// The most regions around a construct that are kept: the innermost, and the outermost one.
 const MAX_DEPTH: usize = 64;
 /// The longest name that the program can give, in bytes.
@@ -29,19 +31,21 @@ const KEPT: usize = 1 << 16;
 pub struct Construct {
     /// `None` if the node has been overwritten.
     pub kind: Option<Kind>,
-    /// Under `/SyncObject` for a wait, and otherwise under `/Region`.
+    /// Under `/SyncObject` for a wait or an MPI call, and otherwise under `/Region`.
     pub place: ResourceId,
     /// Its own place unless it is a wait, and then the regions around it from the inside out. For
     /// a wait in no region, [`OUTSIDE`].
     pub regions: Vec<ResourceId>,
     /// The calls that open the parallel regions among those, where they are known.
     pub forks: Vec<Address>,
+    /// Whether it is a wait that MPI makes for itself, as in a thread of its own.
+    pub is_mpis_own: bool,
 }
 
 impl Construct {
     /// Whether a thread that is in it waits.
     pub fn is_wait(&self) -> bool {
-        self.kind.is_some_and(|kind| kind.class() == Want::WAITS)
+        self.kind.is_some_and(Kind::is_wait)
     }
 }
 
@@ -95,20 +99,36 @@ impl Names {
             .filter(|call| !Owner::of(call.binary().name()).is_plumbing());
         let outer = around.map(|around| registry[around.place].name.clone());
         let is_combined = around.is_some_and(|around| around.forks.first() == call.as_ref());
+        let is_in_mpi = |call: &Address| Owner::of(call.binary().name()) == Owner::Mpi;
+        let is_mpis_own = kind.class() == Want::WAITS && call.as_ref().is_some_and(is_in_mpi);
         let name = match (kind, &body, &call, outer) {
             _ if node.is_other() => OTHER.to_owned(),
             (Kind::User, ..) => text(&node.name, segment),
             (Kind::Join, _, _, Some(outer)) => format!("end of {outer}"),
             (Kind::InlinedLoop, _, _, Some(outer)) => outer.to_string(),
             (Kind::Loop, _, _, Some(outer)) if is_combined || call.is_none() => outer.to_string(),
-            (_, Some(body), ..) => place::of_body(body, call.as_ref()),
+            (_, Some(body), ..) if !kind.is_mpi_call() => place::of_body(body, call.as_ref()),
             (_, _, Some(call), _) => place::of_call(call),
             (_, _, _, Some(outer)) => format!("{outer} (inside)"),
             _ => UNKNOWN.to_owned(),
         };
         let (tree, group) = group_of(kind);
-        let group = registry.intern(ResourceId::root(tree), group);
-        let place = registry.intern(group, &name);
+        let names = match kind {
+            Kind::Member | Kind::Rank => vec![OUTSIDE.to_owned()],
+            _ if is_mpis_own => Vec::new(),
+            _ if kind.is_mpi_call() && !node.is_other() => {
+                let label = text(&node.name, segment);
+                let (function, party) = label.split_once('/')?;
+                let party = match self.locate(image, &node.body, 1) {
+                    _ if party.is_empty() => NO_COMMUNICATOR.to_owned(),
+                    Some(origin) => format!("{party} from {}", place::of_call(&origin)),
+                    None => party.to_owned(),
+                };
+                vec![group.to_owned(), function.to_owned(), name, party]
+            }
+            _ => vec![group.to_owned(), name],
+        };
+        let place = names.iter().fold(ResourceId::root(tree), |at, name| registry.intern(at, name));
 
         let own = (tree == Tree::Region).then_some(place);
         let outer = around.into_iter().flat_map(|around| &around.regions).copied();
@@ -120,7 +140,13 @@ impl Names {
         }
         let outer = around.into_iter().flat_map(|around| &around.forks).cloned();
         let forks = call.filter(|_| kind == Kind::Parallel).into_iter().chain(outer);
-        Some(Construct { kind: Some(kind), place, regions, forks: forks.take(MAX_DEPTH).collect() })
+        Some(Construct {
+            kind: Some(kind),
+            place,
+            regions,
+            forks: forks.take(MAX_DEPTH).collect(),
+            is_mpis_own,
+        })
     }
 
     /// The code `back` bytes before a site.
@@ -148,19 +174,22 @@ impl Names {
 fn group_of(kind: Kind) -> (Tree, &'static str) {
     use Kind::*;
     match kind {
-        Parallel | Task | Loop | InlinedLoop | Sections | Single => (Tree::Region, "OpenMP"),
-        User => (Tree::Region, "User"),
+        Parallel | Task | Loop | InlinedLoop | Sections | Single | Member => {
+            (Tree::Region, "OpenMP")
+        }
+        User | Rank => (Tree::Region, "User"),
         Join | Barrier | ThreadBarrier => (Tree::SyncObject, "Barrier"),
         Critical | Lock | Mutex => (Tree::SyncObject, "Lock"),
         Ordered => (Tree::SyncObject, "Ordered"),
         Taskwait | Taskgroup => (Tree::SyncObject, "Taskwait"),
         Condition => (Tree::SyncObject, "Condition"),
+        MpiWait | MpiLocal | MpiSetup => (Tree::SyncObject, "Message"),
     }
 }
 
 fn unknown(registry: &mut Registry) -> Construct {
     let place = registry.intern(ResourceId::root(Tree::Region), UNKNOWN);
-    Construct { kind: None, place, regions: vec![place], forks: Vec::new() }
+    Construct { kind: None, place, regions: vec![place], forks: Vec::new(), is_mpis_own: false }
 }
 
 /// A name that the program chose, made safe to print.

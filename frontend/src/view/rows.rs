@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use paradyn_model::answer::{Answer, Details, Percentiles, Row, Series};
 use paradyn_model::{Style, Tree};
 
-use super::details::{self, duration};
+use super::details;
 use super::plot::{BLOCKS, resample};
 use super::table::Table;
 use super::{lines, summary, title};
@@ -57,7 +57,8 @@ fn table(answer: &Answer) -> String {
     }
 
     let any = |has: fn(&Details) -> bool| answer.rows.iter().any(|row| has(&row.details));
-    let (timed, blamed) = (any(|d| d.percentiles.is_some()), any(|d| !d.culprits.is_empty()));
+    let (timed, blamed) =
+        (any(|d| details::spread(d).is_some()), any(|d| !details::others(d).is_empty()));
     let culprits = answer.rows.iter().filter_map(|row| row.details.culprits.first());
     let processes = HashSet::<_>::from_iter(culprits.map(|culprit| culprit.path.segments.get(..2)));
     let headings = [
@@ -70,8 +71,8 @@ fn table(answer: &Answer) -> String {
     for row in &answer.rows {
         let mut texts = Vec::from(<[_; 2]>::from(cells(row)));
         if timed {
-            let figures = |p: Percentiles| [p.count.to_string(), duration(p.p50), duration(p.p99)];
-            texts.extend(row.details.percentiles.map(figures).unwrap_or_default());
+            let figures = |p: Percentiles<String>| [p.count.to_string(), p.p50, p.p99];
+            texts.extend(details::spread(&row.details).map(figures).unwrap_or_default());
         }
         texts.extend(blamed.then(|| details::worst(&row.details, processes.len() > 1)));
         let columns = if timed { SPARK_COLUMNS / 2 } else { SPARK_COLUMNS };

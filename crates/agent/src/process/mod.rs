@@ -43,8 +43,15 @@ static HAS_TRIED: Lock<bool> = Lock::new(false);
 /// Which of [`LASTING`] hold, by position.
 static NOTES: AtomicU32 = AtomicU32::new(0);
 /// The notes about the runtime, which hold for a forked child too.
-const LASTING: [Note; 6] =
-    [Note::Ompt, Note::Gomp, Note::OtherTool, Note::ToolsDisabled, Note::NoEvents, Note::NoChunks];
+const LASTING: [Note; 7] = [
+    Note::Ompt,
+    Note::Gomp,
+    Note::OtherTool,
+    Note::ToolsDisabled,
+    Note::NoEvents,
+    Note::NoChunks,
+    Note::UnknownMpi,
+];
 
 impl Process {
     /// The process's measuring, which begins now if it has not yet.
@@ -98,7 +105,7 @@ impl Process {
         unsafe { HAS_TRIED.reset(false) };
     }
 
-    /// Says that `note` holds of the process's OpenMP runtime.
+    /// Says that `note` holds of the process's OpenMP runtime, or of its MPI.
     pub fn note(note: Note) {
         let position = LASTING.iter().position(|&lasting| lasting == note);
         NOTES.fetch_or(position.map_or(0, |position| 1 << position), Relaxed);
@@ -135,8 +142,13 @@ impl Process {
             (*count <= PhaseRequest::MAX).then(|| PhaseRequest::add(&self.room, name, now))?
         });
         match added {
-            Some(()) => sys::touch(self.path.as_c_str()),
+            Some(()) => self.wake_daemon(),
             None => self.lose(Loss::Phases),
         }
+    }
+
+    /// Has the daemon look at the header now.
+    pub fn wake_daemon(&self) {
+        sys::touch(self.path.as_c_str());
     }
 }

@@ -20,7 +20,7 @@ pub struct Construct<'a> {
     pub call: usize,
     /// An outlined function, or zero.
     pub body: usize,
-    /// Empty, except for a user region.
+    /// Empty, except for a user region or an MPI call.
     pub name: &'a [u8],
 }
 

@@ -85,10 +85,10 @@ impl Thread {
         }
     }
 
-    /// Whether the thread is in a wait, so that any other is only the runtime's way of waiting.
+    /// Whether the thread is in a wait or in MPI, so that any wait is only the runtime's way.
     #[inline(always)]
     pub fn is_waiting(&self) -> bool {
-        self.activity.get().class == Want::WAITS
+        self.activity.get().class.any(Want::WAITS | Want::MESSAGES)
     }
 }
 

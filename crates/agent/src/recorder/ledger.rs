@@ -30,6 +30,7 @@ struct Line {
     account: Option<&'static paradyn_shm::Account>,
 }
 
+type Describe<'a> = &'a dyn Fn(&dyn Fn(Construct) -> Option<Id<Node>>) -> Option<Id<Node>>;
 type Others = [Entry; Kind::ALL.len()];
 
 /// A hash table from what an adapter knows of a construct to the thread's account for it.
@@ -109,8 +110,39 @@ impl Thread {
     /// The entry for tasks that some thread has created at `node`.
     #[inline(always)]
     pub(super) fn task_entry(&self, node: Id<Node>) -> Entry {
+        self.entry_at(node, Kind::Task)
+    }
+
+    /// The entry for a `node` of `kind` that any thread has met.
+    #[inline(always)]
+    pub(super) fn entry_at(&self, node: Id<Node>, kind: Kind) -> Entry {
         let key = Key { call: node.get() as usize, body: 0, tag: u32::MAX };
-        self.ledger.get(key).unwrap_or_else(|| self.remember(key, Kind::Task, &|| Some(node)))
+        self.ledger.get(key).unwrap_or_else(|| self.remember(key, kind, &|| Some(node)))
+    }
+
+    /// The entry for a construct at `call` in the present region, which `label` tells from others
+    /// there. Only if it is new is `describe` asked to hand it over.
+    #[inline(always)]
+    pub fn labelled_entry(
+        &self,
+        kind: Kind,
+        call: usize,
+        label: usize,
+        describe: Describe,
+    ) -> Entry {
+        let key = self.key(kind, call, label);
+        self.ledger.get(key).unwrap_or_else(|| {
+            let parent = self.region.get();
+            let intern =
+                |construct: Construct| self.process.node(&Construct { parent, ..construct });
+            self.remember(key, kind, &|| describe(&intern))
+        })
+    }
+
+    /// The account of a `kind` of which a thread has only one.
+    #[inline(always)]
+    pub(super) fn sole_account(&self, kind: Kind) -> &'static paradyn_shm::Account {
+        self.ledger.others[kind as usize - 1].account
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@ mod activity;
 mod holders;
 mod ledger;
 mod loops;
+mod messages;
 mod pool;
 mod regions;
 mod tasks;
@@ -20,6 +21,7 @@ use activity::Activity;
 pub use activity::Suspended;
 use ledger::Ledger;
 pub use loops::Schedule;
+pub use messages::Direction;
 use paradyn_shm::clock::Clock;
 use paradyn_shm::{Account, Control, Id, Kind, MAX_TEAMS, Node, Slot, State, Want};
 pub use pool::Pool;
@@ -58,6 +60,9 @@ pub struct Thread {
     /// Whether its activity is a worker's wait at the end of a region, which no event ends.
     is_lingering: Cell<bool>,
     next_in_pool: Cell<Option<&'static Thread>>,
+    in_mpi: messages::InMpi,
+    /// What the adapter for MPI keeps.
+    pub mpi: crate::mpi::ThreadState,
     user_regions: UserRegions,
     graph: UnsafeCell<graph::ThreadState>,
     ledger: Ledger,

@@ -136,7 +136,7 @@ impl Thread {
 
     /// A thread can end within anything, by `pthread_exit` or by being cancelled.
     fn close_everything(&self) {
-        let at = self.instant(Want::REGIONS | Want::TASKS | Want::WAITS);
+        let at = self.instant(Want::REGIONS | Want::TASKS | Want::WAITS | Want::MESSAGES);
         self.stop_lingering(at, 0);
         let segment = self.process.room.segment();
         for (_, account) in self.slot.accounts(segment).filter(|(_, a)| a.timer.is_open()) {
@@ -155,5 +155,7 @@ impl Thread {
         self.user_regions.clear();
         self.ompt.clear();
         self.gomp.clear();
+        self.mpi.clear();
+        self.in_mpi.clear();
     }
 }

@@ -174,9 +174,13 @@ impl Thread {
     pub fn enter(&self, team: &'static Team, number: u32, size: u32) {
         let Notice { ticket, began, previous_end, region, opener } = team.notice.get();
         if number != 0 {
-            let at = self.instant(Want::NOTHING);
+            let at = self.instant(Want::TEAMS);
             let was_in_previous = ticket.follows(self.member.seat.get().ticket);
             self.stop_lingering(at, if was_in_previous { previous_end } else { 0 });
+            let timer = &self.sole_account(Kind::Member).timer;
+            if !timer.is_open() {
+                timer.open(at.time_for(Want::TEAMS));
+            }
             self.region.set(region);
             self.opener.set(opener);
             self.set_state(paradyn_shm::State::new(region, opener), at);
@@ -298,6 +302,8 @@ impl Thread {
                 }
             };
             self.stop_waiting(&Suspended::IDLE, at, || last);
+            let member = self.sole_account(Kind::Member);
+            member.timer.is_open().then(|| self.stop(member, Want::TEAMS, at));
         }
     }
 

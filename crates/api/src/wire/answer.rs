@@ -81,28 +81,45 @@ impl TryFrom<pb::Row> for Row {
 }
 
 impl From<Details> for pb::Details {
-    fn from(Details { percentiles, culprits }: Details) -> Self {
-        let percentiles = percentiles.map(|Percentiles { count, p50, p90, p99, max }| {
-            pb::Percentiles { count, p50: p50.0, p90: p90.0, p99: p99.0, max: max.0 }
-        });
+    fn from(Details { percentiles, culprits, sizes, peers }: Details) -> Self {
+        let spread = |Percentiles { count, p50, p90, p99, max }| pb::Percentiles {
+            count,
+            p50,
+            p90,
+            p99,
+            max,
+        };
         let culprit =
             |Culprit { path, amount, share }| pb::Culprit { path: path.to_string(), amount, share };
-        Self { percentiles, culprits: culprits.into_iter().map(culprit).collect() }
+        let [culprits, peers] = [culprits, peers].map(|all| all.into_iter().map(culprit).collect());
+        let percentiles = percentiles.map(|times| spread(times.map(|time| time.0)));
+        Self { percentiles, culprits, sizes: sizes.map(spread), peers }
     }
 }
 
 impl TryFrom<pb::Details> for Details {
     type Error = WireError;
-    fn try_from(pb::Details { percentiles, culprits }: pb::Details) -> Result<Self, WireError> {
-        let percentiles = percentiles.map(|pb::Percentiles { count, p50, p90, p99, max }| {
-            let [p50, p90, p99, max] = [p50, p90, p99, max].map(Nanos);
-            Percentiles { count, p50, p90, p99, max }
-        });
+    fn try_from(
+        pb::Details { percentiles, culprits, sizes, peers }: pb::Details,
+    ) -> Result<Self, WireError> {
+        let spread = |pb::Percentiles { count, p50, p90, p99, max }| Percentiles {
+            count,
+            p50,
+            p90,
+            p99,
+            max,
+        };
         let culprit = |pb::Culprit { path, amount, share }| {
             Ok(Culprit { path: path.parse()?, amount, share })
         };
-        let culprits = culprits.into_iter().map(culprit).collect::<Result<_, WireError>>()?;
-        Ok(Self { percentiles, culprits })
+        let all = |all: Vec<_>| all.into_iter().map(culprit).collect::<Result<_, WireError>>();
+        let percentiles = percentiles.map(|times| spread(times).map(Nanos));
+        Ok(Self {
+            percentiles,
+            culprits: all(culprits)?,
+            sizes: sizes.map(spread),
+            peers: all(peers)?,
+        })
     }
 }
 

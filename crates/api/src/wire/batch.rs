@@ -175,6 +175,9 @@ impl From<Tally> for pb::Tally {
         let mark = match mark {
             Mark::Duration(time) => pb::tally::Mark::Duration(time.0),
             Mark::Culprit(thread) => pb::tally::Mark::Culprit(thread.0),
+            Mark::Awaited(rank) => pb::tally::Mark::Awaited(rank),
+            Mark::Size(bytes) => pb::tally::Mark::Size(bytes),
+            Mark::Peer(rank) => pb::tally::Mark::Peer(rank),
         };
         Self { row: row.map(|row| row.0), mark: Some(mark), total }
     }
@@ -184,6 +187,9 @@ fn known_tally(pb::Tally { row, mark, total }: pb::Tally) -> Option<Tally> {
     let mark = match mark? {
         pb::tally::Mark::Duration(time) => Mark::Duration(Nanos(time)),
         pb::tally::Mark::Culprit(thread) => Mark::Culprit(ResourceId(thread)),
+        pb::tally::Mark::Awaited(rank) => Mark::Awaited(rank),
+        pb::tally::Mark::Size(bytes) => Mark::Size(bytes),
+        pb::tally::Mark::Peer(rank) => Mark::Peer(rank),
     };
     Some(Tally { row: row.map(ResourceId), mark, total })
 }

@@ -100,6 +100,9 @@ fn what_daemons_say_round_trips() {
     let tallies = vec![
         Tally { row: None, mark: Mark::Duration(Nanos(0)), total: 2.0 },
         Tally { row: Some(ResourceId(0)), mark: Mark::Culprit(ResourceId(7)), total: 0.25 },
+        Tally { row: None, mark: Mark::Awaited(1), total: 1.0 },
+        Tally { row: None, mark: Mark::Size(2), total: 1.0 },
+        Tally { row: None, mark: Mark::Peer(3), total: 1.0 },
     ];
     let rows = vec![Rows { id, resources: vec![ResourceId(9)], values: vec![0.5], tallies }];
     let readings =
@@ -154,6 +157,12 @@ fn queries_and_answers_round_trip_with_missing_apart_from_zero() {
         notes: vec!["note".into()],
         labels: labels(),
         details: Details {
+            sizes: Some(Percentiles { count: 9, p50: 8, p90: 64, p99: 512, max: 4096 }),
+            peers: vec![Culprit {
+                path: "/Machine/*/rank-3".parse().unwrap(),
+                amount: 8.0,
+                share: 1.0,
+            }],
             percentiles: Some(Percentiles {
                 count: 1,
                 p50: Nanos(2),

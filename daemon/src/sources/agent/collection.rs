@@ -1,10 +1,13 @@
 //! The running totals of one pair.
 
+use std::borrow::Cow;
+
 use paradyn_model::batch::{Mark, Tally};
 use paradyn_model::{Focus, Pair, ResourceId, Tree};
 use rustc_hash::FxHashMap;
 
 use super::metrics::{Figure, Nesting, Recipe};
+use super::traffic::{Messages, Traffic};
 use crate::agents::{Construct, Sight};
 use crate::context::Context;
 use crate::registry::Registry;
@@ -17,6 +20,23 @@ pub struct Entry {
     pub count: f64,
     pub seconds: f64,
     pub marks: Vec<(Mark, f64)>,
+    pub traffic: Option<Box<Traffic>>,
+}
+
+impl Entry {
+    /// Its amount of `figure`, and the marks that go with that.
+    fn amount(&self, figure: Figure) -> (f64, Cow<'_, [(Mark, f64)]>) {
+        let of = |messages: &Messages| (messages.bytes as f64, messages.sizes_and_peers().into());
+        match (figure, &self.traffic) {
+            (Figure::Count, _) => (self.count, Cow::default()),
+            (Figure::Time, _) => (self.seconds, Cow::from(&self.marks)),
+            (Figure::BareTime, _) => (self.seconds, Cow::default()),
+            (_, None) => Default::default(),
+            (Figure::Messages, Some(it)) => (it.sent.count as f64, it.sent.sizes().collect()),
+            (Figure::BytesSent, Some(it)) => of(&it.sent),
+            (Figure::BytesReceived, Some(it)) => of(&it.received),
+        }
+    }
 }
 
 pub struct Collection {
@@ -36,15 +56,12 @@ impl Collection {
         Self { recipe, focus: pair.focus.clone(), by: pair.by, sight, whole, rows, tallies }
     }
 
-    /// Adds the entries of one construct of its class, as far as they lie in the focus.
+    /// Adds the entries of one construct that it takes, as far as they lie in the focus.
     pub fn add(&mut self, construct: &Construct, entries: &[Entry], registry: &Registry) {
         let (is_in_whole, rows) = self.charged(construct, registry);
         let (mut sum, mut all_marks) = (0.0, FxHashMap::<Mark, f64>::default());
         for entry in entries {
-            let (amount, marks) = match self.recipe.figure {
-                Figure::Count => (entry.count, &[][..]),
-                Figure::Time => (entry.seconds, &entry.marks[..]),
-            };
+            let (amount, marks) = entry.amount(self.recipe.figure);
             if (amount == 0.0 && marks.is_empty())
                 || !registry.is_in_focus(entry.thread, &self.focus)
             {
@@ -53,7 +70,7 @@ impl Collection {
             sum += amount;
             marks.iter().for_each(|&(mark, more)| *all_marks.entry(mark).or_default() += more);
             if is_in_whole && self.by == Some(Tree::Machine) {
-                registry.lineage(entry.thread).for_each(|row| self.book(Some(row), amount, marks));
+                registry.lineage(entry.thread).for_each(|row| self.book(Some(row), amount, &marks));
             }
         }
         if sum > 0.0 || !all_marks.is_empty() {
@@ -75,7 +92,7 @@ impl Collection {
     /// Whether a construct counts for the whole, and for which rows of Region or SyncObject.
     fn charged(&self, construct: &Construct, registry: &Registry) -> (bool, Vec<ResourceId>) {
         let is_in_focus = |id: &ResourceId| registry.is_in_focus(*id, &self.focus);
-        if construct.is_wait() && !is_in_focus(&construct.place) {
+        if registry[construct.place].tree == Tree::SyncObject && !is_in_focus(&construct.place) {
             return (false, Vec::new());
         }
         let (own, around) = construct.regions.split_at(1);

@@ -3,6 +3,8 @@
 use paradyn_shm::{Account, Control, Id, Kind, Node, Occupant, Segment, Slot, Want};
 use rustc_hash::FxHashMap;
 
+use super::traffic::Traffic;
+
 /// The most accounts, buckets and culprits that are remembered. A real segment has no room for as
 /// many, but overwritten links can lead to one record again and again.
 const MAX_ENTRIES: usize = 1 << 22;
@@ -11,7 +13,7 @@ const ACCOUNT_ENTRIES: usize = 8;
 /// How far a figure may pass the time that there was for it, in nanoseconds.
 const SLACK: f64 = 1e9;
 
-type Totals<K> = Vec<(K, u64)>;
+pub type Totals<K> = Vec<(K, u64)>;
 
 /// The growth of one account.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +28,8 @@ pub struct Gain {
     pub durations: Totals<u64>,
     /// Thread ids, and how much more each was waited for: passes of a region, or ticks of a wait.
     pub culprits: Totals<u32>,
+    /// The messages of MPI calls, if there are more.
+    pub traffic: Option<Box<Traffic>>,
 }
 
 /// The segment holds what no agent can have written.
@@ -73,6 +77,7 @@ struct Seen {
     is_stirred: bool,
     durations: Totals<u64>,
     culprits: Totals<u32>,
+    traffic: Option<Box<Traffic>>,
 }
 
 impl Ledger {
@@ -136,6 +141,7 @@ impl SeenSlot {
                 is_stirred,
                 durations,
                 culprits,
+                traffic: None,
             };
             self.accounts.push(seen);
         }
@@ -146,7 +152,9 @@ impl SeenSlot {
 
 impl Seen {
     fn entries(&self) -> usize {
-        self.durations.len() + self.culprits.len()
+        self.durations.len()
+            + self.culprits.len()
+            + self.traffic.as_ref().map_or(0, |it| it.entries())
     }
 
     fn read(
@@ -163,7 +171,10 @@ impl Seen {
         if is_fresh {
             (self.count, self.ticks, self.base) = (count, ticks, (count, ticks));
         }
-        let has_moved = count != self.count || ticks > self.ticks || is_open != self.is_open;
+        let has_moved = count != self.count
+            || ticks > self.ticks
+            || is_open != self.is_open
+            || Traffic::is_behind(self.traffic.as_deref(), account, segment);
         let reads_details = is_fresh || (pass.is_thorough && (has_moved || self.is_stirred));
         if !has_moved && !reads_details {
             return Ok(None);
@@ -173,6 +184,9 @@ impl Seen {
         if reads_details {
             (durations, culprits) = details(account, slot, segment);
         }
+        let read =
+            |shared| self.traffic.get_or_insert_default().read(shared, segment, reads_details);
+        let traffic = segment.follow(&account.traffic).map(read).transpose()?;
         let gain = Gain {
             tid: None,
             node: self.node,
@@ -181,6 +195,7 @@ impl Seen {
             ticks: ticks.saturating_sub(self.ticks),
             durations: rises(&mut self.durations, durations),
             culprits: rises(&mut self.culprits, culprits),
+            traffic: traffic.filter(|gain| *gain != Traffic::default()).map(Box::new),
         };
         (self.count, self.ticks, self.is_open) = (count, self.ticks.max(ticks), is_open);
         if is_fresh {
@@ -199,7 +214,10 @@ impl Seen {
         let is_possible = is_count(self.count - self.base.0)
             && is_time(self.ticks - self.base.1)
             && gain.durations.iter().all(|&(_, count)| is_count(count))
-            && gain.culprits.iter().all(|&(_, amount)| is_blame(amount));
+            && gain.culprits.iter().all(|&(_, amount)| is_blame(amount))
+            && gain.traffic.as_ref().is_none_or(|it| {
+                it.counts().all(is_count) && it.awaited.iter().all(|&(_, ticks)| is_time(ticks))
+            });
         is_possible.then_some(()).ok_or(Overwritten)
     }
 }
@@ -223,7 +241,7 @@ fn add<K: PartialEq>(totals: &mut Totals<K>, key: K, amount: u64) {
 }
 
 /// Raises the running totals in `seen`, which is sorted, and returns by how much each rose.
-fn rises<K: Copy + Ord>(seen: &mut Totals<K>, totals: Totals<K>) -> Totals<K> {
+pub fn rises<K: Copy + Ord>(seen: &mut Totals<K>, totals: Totals<K>) -> Totals<K> {
     let rise = |(key, total): (K, u64)| {
         let at = seen.binary_search_by_key(&key, |&(known, _)| known).unwrap_or_else(|at| {
             seen.insert(at, (key, 0));

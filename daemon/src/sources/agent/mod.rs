@@ -1,4 +1,5 @@
-//! Regions, tasks, chunks and waits, from the agents' accounts. `docs/openmp.md` says what they mean.
+//! Regions, tasks, chunks, waits and MPI calls, from the agents' accounts. `docs/openmp.md` and
+//! `docs/mpi.md` say what they mean.
 //!
 //! All collections share one pass over the segments. It compares the totals of each account with the
 //! last reading, and does the rest of its work only for those that have changed.
@@ -6,6 +7,7 @@
 mod collection;
 mod ledger;
 mod metrics;
+mod traffic;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,7 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::collection::{Collection, Entry};
 use self::ledger::{Gain, Ledger, Overwritten, Pass};
-use self::metrics::{Figure, RECIPES};
+use self::metrics::RECIPES;
 use crate::agents::{Cause, Image};
 use crate::clock;
 use crate::context::Context;
@@ -43,12 +45,7 @@ pub struct AgentAccounts {
 
 impl AgentAccounts {
     fn wanted(&self) -> Want {
-        self.wanted_for(Figure::Count) | self.wanted_for(Figure::Time)
-    }
-
-    fn wanted_for(&self, figure: Figure) -> Want {
-        let recipes = self.collections.values().map(|collection| collection.recipe);
-        recipes.filter(|r| r.figure == figure).fold(Want::NOTHING, |all, recipe| all | recipe.class)
+        self.collections.values().fold(Want::NOTHING, |all, it| all | it.recipe.class)
     }
 
     /// Adds what is new in every segment to the collections, and takes a baseline of `fresh`.
@@ -87,13 +84,9 @@ impl AgentAccounts {
         let mut causes = image.segment().into_iter().flat_map(|s| Cause::in_header(s.header()));
         // The few waits that could be seen would pass for all of them.
         let sees_openmp = !causes.any(Cause::hides_only_openmp);
-        let [counted, timed] = [Figure::Count, Figure::Time].map(|figure| self.wanted_for(figure));
         gains.retain(|gain| {
-            let has_time =
-                gain.ticks > 0 || !gain.durations.is_empty() || !gain.culprits.is_empty();
-            let class = gain.kind.class();
-            let is_taken = (gain.count > 0 && counted.any(class)) || (has_time && timed.any(class));
-            is_taken && (sees_openmp || gain.kind == Kind::User)
+            self.collections.values().any(|collection| collection.recipe.grows_by(gain))
+                && (sees_openmp || gain.kind == Kind::User || gain.kind.class() == Want::MESSAGES)
         });
 
         // Threads are numbered as they are met, so in order of id.
@@ -108,8 +101,11 @@ impl AgentAccounts {
             if construct.kind != Some(kind) {
                 return cx.distrust(image);
             }
+            if construct.is_mpis_own {
+                continue;
+            }
             let entries = Vec::from_iter(gains.iter().map(|g| entry(g, &threads, nanos_a_tick)));
-            let takers = self.collections.values_mut().filter(|c| c.recipe.class == kind.class());
+            let takers = self.collections.values_mut().filter(|c| c.recipe.takes(kind));
             takers.for_each(|collection| collection.add(&construct, &entries, &cx.registry));
         }
     }
@@ -131,11 +127,14 @@ fn entry(gain: &Gain, threads: &FxHashMap<Option<u32>, ResourceId>, nanos_a_tick
         let amount = if gain.kind.class() == Want::WAITS { seconds(amount) } else { amount as f64 };
         (Mark::Culprit(threads[&Some(tid)]), amount)
     });
+    let awaited = gain.traffic.iter().flat_map(|traffic| &traffic.awaited);
+    let awaited = awaited.map(|&(rank, ticks)| (Mark::Awaited(rank), seconds(ticks)));
     Entry {
         thread: threads[&gain.tid],
         count: gain.count as f64,
         seconds: seconds(gain.ticks),
-        marks: durations.chain(culprits).collect(),
+        marks: durations.chain(culprits).chain(awaited).collect(),
+        traffic: gain.traffic.clone(),
     }
 }
 
