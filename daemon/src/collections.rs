@@ -61,6 +61,12 @@ impl Collections {
 
     /// Starts a collection, which [`Self::date`] must then date, or refuses it.
     pub fn start(&mut self, order: &Collect, cx: &mut Context, outbox: &mut Outbox) {
+        let is_of_nodes = self.catalog.find(&order.pair.metric).is_ok_and(|m| m.whole_node);
+        if is_of_nodes && !cx.registry.is_in_focus(cx.host(), &order.pair.focus) {
+            // It has no part in the pair, and a zero would spoil a mean or a minimum.
+            outbox.started.push(Started { id: order.id, time: Nanos::ZERO, lateness: Nanos::ZERO });
+            return outbox.ended.push(order.id);
+        }
         match self.try_start(order, cx) {
             Ok(collection) => drop(self.running.insert(order.id, collection)),
             Err(Refused(reason)) => outbox.refused.push(Refusal { id: order.id, reason }),
@@ -69,7 +75,9 @@ impl Collections {
 
     fn try_start(&mut self, order: &Collect, cx: &mut Context) -> Result<Collection, Refused> {
         let (metric, pair) = self.catalog.check(&order.pair).map_err(|e| Refused(e.to_string()))?;
-        let source = (self.sources.iter().position(|source| serves(source.as_ref(), &pair)))
+        let mut sources = self.sources.iter();
+        let source = sources
+            .position(|s| serves(s.as_ref(), &pair) && !s.stands_aside(&cx.settings))
             .ok_or_else(|| Refused(format!("this daemon has no source for `{pair}`")))?;
         self.sources[source].start(order.id, &pair, cx)?;
         self.sources[source].trace(order.id, order.trace, cx);

@@ -31,6 +31,11 @@ pub trait Source {
         true
     }
 
+    /// Whether it leaves its metrics to a later source under these settings.
+    fn stands_aside(&self, _settings: &Settings) -> bool {
+        false
+    }
+
     /// Begins to collect `pair`, with running totals of zero. The job has just been looked at; if
     /// [`crate::job::Job::is_held`], its one process has yet to exec.
     fn start(&mut self, id: CollectionId, pair: &Pair, cx: &mut Context) -> Result<(), Refused>;
@@ -39,7 +44,9 @@ pub trait Source {
     fn trace(&mut self, _id: CollectionId, _is_traced: bool, _cx: &mut Context) {}
 
     /// Reads a collection. An error ends it, and `stop` follows.
-    fn read(&mut self, id: CollectionId, turn: Turn, cx: &mut Context) -> Result<Value, Refused>;
+    fn read(&mut self, _id: CollectionId, _: Turn, _: &mut Context) -> Result<Value, Refused> {
+        Err(Refused(format!("the source `{}` dates its own values", self.name())))
+    }
 
     /// For a collection whose values bear their own times, how late they can come. Such a one is
     /// read through [`Self::read_dated`] alone.

@@ -144,16 +144,17 @@ impl Daemons {
         })
     }
 
-    /// The part that falls to `id` of its host during `interval`, if the daemons that are there at
-    /// any instant share equally.
-    pub fn share_of_host(&self, id: DaemonId, interval: Interval) -> f64 {
+    /// The part that falls to `id` of its node during `interval`, if the daemons that are there at
+    /// any instant share equally. With `is_only_node`, all of them report on one.
+    pub fn share_of_node(&self, id: DaemonId, interval: Interval, is_only_node: bool) -> f64 {
         let stay = |status: &DaemonStatus| {
             let is_there = status.state == DaemonState::Connected;
             let end = if is_there { Nanos::MAX } else { status.last_heard };
             Interval::new(status.joined, end).overlap(interval)
         };
         let own = &self[id].status;
-        let others = self.statuses().filter(|other| other.host == own.host && other.pid != own.pid);
+        let others = self.statuses().filter(|&other| !std::ptr::eq(other, own));
+        let others = others.filter(|other| is_only_node || other.host == own.host);
         1.0 / (1.0 + others.filter_map(stay).map(|stay| stay.share_of(interval)).sum::<f64>())
     }
 

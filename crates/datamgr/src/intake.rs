@@ -110,7 +110,7 @@ impl DataManager {
             let Some(instance) = self.instances.collected_as(id) else { continue };
             let Some(step) = instance.combiner.step((daemon, id), time, value) else { continue };
             if instance.is_whole_node {
-                instance.count_for_node((daemon, id), &self.daemons, step, rows);
+                instance.count_for_node((daemon, id), &self.daemons, &self.settings, step, rows);
             } else {
                 let Instance { combiner, recordings, .. } = instance;
                 combiner.count(step, readings.processes, |entry| recordings.add(entry));

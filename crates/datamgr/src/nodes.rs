@@ -5,7 +5,7 @@
 
 use paradyn_histogram::{Kind, Step};
 use paradyn_model::batch::Rows;
-use paradyn_model::{Interval, Spans, Tree};
+use paradyn_model::{Family, Interval, Settings, Spans, Tree};
 use rustc_hash::FxHashMap;
 
 use crate::daemons::Daemons;
@@ -35,14 +35,18 @@ impl Instance {
         &mut self,
         component @ (daemon, _): Component,
         daemons: &Daemons,
+        settings: &Settings,
         step: Step,
         rows: Option<&Rows>,
     ) {
         let (whole, kind) = (step.interval, self.kind);
-        let fresh = self.counted.claim(&daemons[daemon].status.host, whole);
+        let examon = settings.examon.as_ref();
+        let examon = examon.filter(|_| Family::of(&self.pair.metric) != Some(Family::Papi));
+        let only_node = examon.and_then(|examon| examon.only_node());
+        let fresh = self.counted.claim(only_node.unwrap_or(&daemons[daemon].status.host), whole);
         let parts = |of_regions: bool| {
             if of_regions {
-                return vec![(whole, daemons.share_of_host(daemon, whole))];
+                return vec![(whole, daemons.share_of_node(daemon, whole, only_node.is_some()))];
             }
             let weight = |part: Interval| match kind {
                 Kind::Counter => part.share_of(whole),

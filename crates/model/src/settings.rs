@@ -30,10 +30,30 @@ pub struct Examon {
     pub tls: Option<Tls>,
     /// The topics' common beginning, before `/node/`.
     pub channel: String,
-    /// The node's name in the topics. Without one, each daemon takes its own.
+    /// The node's name in the topics, which can hold [`Self::OWN_HOST`]. Without one, each daemon
+    /// takes its own.
     pub host: Option<String>,
     /// The period to ask the publishers for, which changes it for all their listeners.
     pub interval: Option<Nanos>,
+    /// Whether DRAM energy counts in 2^-16 J whatever its socket says, unless the processor's model
+    /// is to decide.
+    pub fixed_dram_unit: Option<bool>,
+}
+
+impl Examon {
+    /// In [`Self::host`], this stands for each node's own name without its domain.
+    pub const OWN_HOST: &str = "{host}";
+
+    /// `HOST:PORT`
+    pub fn address(&self) -> String {
+        let Self { broker, port, .. } = self;
+        if broker.contains(':') { format!("[{broker}]:{port}") } else { format!("{broker}:{port}") }
+    }
+
+    /// The one node that every daemon hears, if they are told to.
+    pub fn only_node(&self) -> Option<&str> {
+        self.host.as_deref().filter(|host| !host.contains(Self::OWN_HOST))
+    }
 }
 
 /// The contents of PEM files; each is empty if there is none.

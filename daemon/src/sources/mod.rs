@@ -4,6 +4,7 @@ mod agent;
 mod own;
 mod process;
 mod sampler;
+mod sensors;
 mod stacks;
 mod task_graph;
 mod waits;
@@ -21,6 +22,8 @@ pub fn all() -> Vec<Box<dyn Source>> {
         Box::new(waits::Waits::default()),
         Box::new(agent::AgentAccounts::default()),
         Box::new(task_graph::TaskGraphs::default()),
+        Box::new(sensors::Powercap::default()),
+        Box::new(sensors::ExamonSensors::default()),
         Box::new(own::OwnCost::default()),
     ]
 }

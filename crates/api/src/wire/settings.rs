@@ -20,6 +20,7 @@ impl From<Settings> for pb::Settings {
             tls: examon.tls.map(tls),
             channel: examon.channel,
             host: examon.host,
+            fixed_dram_unit: examon.fixed_dram_unit,
             interval: examon.interval.map(|interval| interval.0),
         });
         Self { examon }
@@ -41,6 +42,7 @@ impl From<pb::Settings> for Settings {
             tls: examon.tls.map(tls),
             channel: examon.channel,
             host: examon.host,
+            fixed_dram_unit: examon.fixed_dram_unit,
             interval: examon.interval.map(Nanos),
         });
         Self { examon }

@@ -33,6 +33,8 @@ const LONGEST_PAUSE: Nanos = Nanos::from_millis(4000);
 
 #[derive(Default)]
 pub struct AgentAccounts {
+    /// The source that keeps these accounts for its own ends, if one does.
+    employer: Option<&'static str>,
     collections: BTreeMap<CollectionId, Collection>,
     /// By the serial number of the image.
     ledgers: FxHashMap<u64, Ledger>,
@@ -44,6 +46,11 @@ pub struct AgentAccounts {
 }
 
 impl AgentAccounts {
+    /// Accounts that the source called `name` drives itself.
+    pub fn working_for(name: &'static str) -> Self {
+        Self { employer: Some(name), ..Self::default() }
+    }
+
     fn wanted(&self) -> Want {
         self.collections.values().fold(Want::NOTHING, |all, it| all | it.recipe.class)
     }
@@ -147,7 +154,7 @@ fn rounded(seconds: f64) -> Nanos {
 
 impl Source for AgentAccounts {
     fn name(&self) -> &'static str {
-        NAME
+        self.employer.unwrap_or(NAME)
     }
 
     fn metrics(&self) -> Vec<&'static str> {
@@ -158,7 +165,7 @@ impl Source for AgentAccounts {
         let recipe = RECIPES.into_iter().find(|recipe| recipe.metric == pair.metric);
         let recipe = recipe.expect("a source is given only its own metrics");
         let fresh = recipe.class.without(self.wanted());
-        if let Err(refused) = cx.agents.want(NAME, self.wanted() | fresh) {
+        if let Err(refused) = cx.agents.want(self.name(), self.wanted() | fresh) {
             self.trouble = Some(Trouble::Unavailable(refused.0.clone()));
             return Err(refused);
         }
@@ -177,7 +184,7 @@ impl Source for AgentAccounts {
 
     fn stop(&mut self, id: CollectionId, cx: &mut Context) {
         self.collections.remove(&id);
-        cx.agents.want(NAME, self.wanted()).ok();
+        cx.agents.want(self.name(), self.wanted()).ok();
         if self.collections.is_empty() {
             self.ledgers = FxHashMap::default();
         }
