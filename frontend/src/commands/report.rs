@@ -5,8 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use paradyn_api::{Client, ClientError};
+use paradyn_efficiency::{Efficiency, Missing};
 use paradyn_model::answer::{Answer, Query, Row};
-use paradyn_model::status::InstanceStatus;
+use paradyn_model::status::{DaemonStatus, InstanceStatus};
 use paradyn_model::{Pair, Phase, Phases, Tree};
 
 use crate::cli;
@@ -16,6 +17,8 @@ use crate::view::report::{Function, NEGLIGIBLE, Report};
 use crate::view::{self, json, quoted};
 
 const HOTTEST: usize = 10;
+/// They are left out for a program that makes no MPI call.
+const OF_MPI: [&str; 5] = ["mpi_time", "mpi_calls", "msgs", "msg_bytes_sent", "msg_bytes_recv"];
 
 pub async fn report(cli::Report { phase, source }: cli::Report) -> Result<()> {
     let report = gather(&source.open().await?, &phase).await?;
@@ -50,6 +53,9 @@ async fn gather(client: &Client, phase: &str) -> Result<Report> {
     let mut alike = BTreeMap::<_, Vec<_>>::new();
     let mut unavailable = Vec::new();
     for InstanceStatus { pair, unavailable: refusal, .. } in status.instances {
+        if paradyn_efficiency::INTERNAL.contains(&pair.metric.as_str()) {
+            continue;
+        }
         let place = metrics.iter().position(|metric| metric.name == pair.metric);
         // What was refused for one process may still have the figures of the others.
         unavailable.extend(refusal.map(|reason| (pair.clone(), reason)));
@@ -67,10 +73,16 @@ async fn gather(client: &Client, phase: &str) -> Result<Report> {
         }
     }
 
+    let is_of_mpi = |answer: &Answer| OF_MPI.contains(&answer.pair.metric.as_str());
+    if totals.iter().filter(|it| is_of_mpi(it)).all(|it| it.series.total == Some(0.0)) {
+        totals.retain(|answer| !is_of_mpi(answer) || !answer.pair.focus.is_whole());
+    }
+
+    let efficiency = reader.efficiency(&status.daemons).await?;
     let (functions, notes) = reader.hottest().await?;
     let (run, daemons, phase) = (status.run, status.daemons, reader.phase.clone());
     let live = phases.current().end.is_none();
-    Ok(Report { run, daemons, phase, live, totals, functions, notes, unavailable })
+    Ok(Report { run, daemons, phase, live, efficiency, totals, functions, notes, unavailable })
 }
 
 /// Reads one phase.
@@ -81,7 +93,17 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     async fn read(&self, pair: Pair, limit: usize) -> Result<Option<Answer>> {
-        let query = Query { phase: self.phase.name.clone(), limit, ..Query::global(pair) };
+        self.ask(Query { phase: self.phase.name.clone(), limit, ..Query::global(pair) }).await
+    }
+
+    async fn efficiency(&self, daemons: &[DaemonStatus]) -> Result<Result<Efficiency, Missing>> {
+        let asked = paradyn_efficiency::queries(&self.phase.name).map(|query| self.ask(query));
+        let mut answers = futures_util::future::try_join_all(asked).await?.into_iter();
+        let launched = DaemonStatus::ranks_of(daemons).map_or(0, |ranks| ranks.launched);
+        Ok(paradyn_efficiency::of(&std::array::from_fn(|_| answers.next().flatten()), launched))
+    }
+
+    async fn ask(&self, query: Query) -> Result<Option<Answer>> {
         match self.client.read(query).await {
             Err(ClientError::NotCollected(_)) => Ok(None),
             answer => Ok(Some(answer?)),

@@ -152,7 +152,7 @@ pub fn report(report: &Report) -> Value {
         "phase": report.phase.name,
         "live": report.live,
         "ranks": null,
-        "efficiency": {"parallel": null, "load_balance": null, "communication": null},
+        "efficiency": super::efficiency::json(&report.efficiency),
         "totals": Value::from_iter(report.totals.iter().map(total)),
         "functions": Value::from_iter(report.functions.iter().map(function)),
         "unavailable": Value::from_iter(report.unavailable.iter().map(unavailable)),

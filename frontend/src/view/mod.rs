@@ -1,6 +1,7 @@
 //! Text and JSON for the terminal.
 
 pub mod details;
+pub mod efficiency;
 pub mod json;
 pub mod plot;
 pub mod report;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use paradyn_efficiency::{Efficiency, Missing};
 use paradyn_model::answer::Answer;
 use paradyn_model::batch::SourceState;
 use paradyn_model::status::{DaemonState, DaemonStatus, Run};
@@ -20,6 +21,7 @@ pub struct Report {
     pub phase: Phase,
     /// Whether the run goes on.
     pub live: bool,
+    pub efficiency: Result<Efficiency, Missing>,
     /// Every pair that was collected.
     pub totals: Vec<Answer>,
     /// The hottest first.
@@ -70,7 +72,8 @@ impl Report {
     }
 
     pub fn render(&self) -> String {
-        let sections = [self.heading(), self.totals(), self.functions(), self.gaps()];
+        let efficiency = super::efficiency::render(&self.efficiency);
+        let sections = [self.heading(), efficiency, self.totals(), self.functions(), self.gaps()];
         Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n")
     }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use paradyn_model::{Nanos, ResourceId, Tree};
-use paradyn_shm::State;
+use paradyn_shm::{Kind, State};
 use paradyn_symbols::Stack;
 use rustc_hash::FxHashSet;
 
@@ -50,6 +50,7 @@ impl Setting {
         match self {
             Self::Idle => Activity::Idle,
             Self::Within(construct) if construct.is_wait() => Activity::Waiting,
+            Self::Within(it) if it.kind.is_some_and(Kind::is_mpi_call) => Activity::InMpi,
             _ => Activity::Working,
         }
     }

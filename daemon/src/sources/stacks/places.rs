@@ -22,6 +22,8 @@ pub enum Activity {
     Waiting,
     /// Spinning as an OpenMP worker between regions.
     Idle,
+    /// In any other MPI call, which may spin just as well.
+    InMpi,
 }
 
 /// One frame, inlined or not.
@@ -95,6 +97,7 @@ impl Places {
             Activity::Working => return,
             Activity::Waiting => code("[waiting]", registry),
             Activity::Idle => code("[idle]", registry),
+            Activity::InMpi => code("[mpi]", registry),
         };
         let (outlined, borrowed, runtime, owner) = (false, false, true, Owner::OpenMp);
         let place = Place { deepest: marker, function: marker, outlined, borrowed, runtime, owner };

@@ -1,0 +1,1 @@
+//! Real MPI jobs, through `paradyn-fe run`.
