@@ -311,8 +311,10 @@ pub struct Export {
 pub enum ExportFormat {
     /// The task graph for Graphviz, with its critical path marked
     Dot,
-    /// The thread, loop, bounds and time of each loop chunk, as CSV
+    /// The thread, loop, bounds, time and counters of each loop chunk, as CSV
     Chunks,
+    /// The thread, construct, time and counters of each explicit task, as CSV
+    Tasks,
 }
 
 #[derive(Debug, Args)]

@@ -181,6 +181,9 @@ pub struct Records {
     pub process: String,
     /// The constructs that `nodes` mention, by a number that holds for the whole process.
     pub constructs: BTreeMap<u32, Construct>,
+    /// Likewise, the names of the metrics in their `counts`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<u32, String>,
     /// The nodes, in no particular order.
     pub nodes: Vec<Node>,
     /// The edges.
@@ -191,6 +194,7 @@ impl Records {
     /// Adds later records of the same process.
     pub fn append(&mut self, later: Self) {
         self.constructs.extend(later.constructs);
+        self.metrics.extend(later.metrics);
         self.nodes.extend(later.nodes);
         self.edges.extend(later.edges);
     }
@@ -215,6 +219,9 @@ pub struct Node {
     pub time: Nanos,
     /// A chunk's first iteration, and the bound that it stops before, if the runtime tells.
     pub bounds: Option<(i64, i64)>,
+    /// For each key of [`Records::metrics`] that was counted for all of `time`, the count.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub counts: Vec<(u32, f64)>,
 }
 
 /// One node must end before another begins.

@@ -50,6 +50,8 @@ tunables! {
         "Stack samples for each second of a thread's CPU time";
     STACK_BYTES: "stack_bytes" = 16384.0 in 512.0..=65528.0 step 8.0, developer: false,
         "Bytes of stack that a sample copies for unwinding";
+    COUNTER_INTERVAL: "counter_interval" = 0.0 in 0.0..=3600.0 step 0.0, developer: false,
+        "Least seconds between readings of PAPI's events; 0 reads them for every bucket";
     TASK_GRAPH_NODES: "task_graph_nodes" = 0.0 in 0.0..=1000000.0 step 1.0, developer: false,
         "Nodes of the task graph to keep for `export`; work and span need none";
     ARCHIVE_INTERVAL: "archive_interval" = 2.0 in 0.1..=3.0 step 0.0, developer: true,

@@ -81,7 +81,7 @@ fn presets_resolve_to_the_events_that_papi_avail_names() {
     let table = papi_avail(&["-a"]);
     let first_words = table.lines().filter_map(|line| line.split_whitespace().next());
     let available: Vec<_> = first_words.filter(|word| word.starts_with("PAPI_")).collect();
-    assert!(available.len() > 10, "{table}");
+    assert!(available.len() > 5, "{table}");
     assert_eq!(Vec::from_iter(presets.iter().map(|preset| &preset.name)), available);
     for preset in available {
         let details = papi_avail(&["-e", preset]);

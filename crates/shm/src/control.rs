@@ -26,6 +26,8 @@ impl Want {
     pub const STATES: Self = Self(1 << 4);
     /// Work and span.
     pub const GRAPH: Self = Self(1 << 5);
+    /// The events in [`Control::counters`], by region.
+    pub const COUNTERS: Self = Self(1 << 6);
     /// Counts, times and messages of MPI calls.
     pub const MESSAGES: Self = Self(1 << 8);
     /// Workers' time in parallel regions. It needs [`Self::WAITS`] too.
@@ -74,6 +76,8 @@ pub struct Control {
     since: [AtomicU64; 32],
     /// Settings of the task graph.
     pub graph: [AtomicU64; 8],
+    /// The events that threads are to count.
+    pub counters: crate::Counters,
 }
 
 // SAFETY: `repr(C)`, and all atomics.

@@ -47,6 +47,8 @@ pub enum Loss {
 pub enum Area {
     /// The task graph's.
     Graph,
+    /// A thread's [`crate::Counts`].
+    Counts,
 }
 
 /// The start of a segment.

@@ -45,6 +45,7 @@
 mod account;
 pub mod clock;
 mod control;
+mod counts;
 mod culprits;
 mod durations;
 mod header;
@@ -58,6 +59,7 @@ mod traffic;
 
 pub use account::Account;
 pub use control::{Control, Want};
+pub use counts::{ATTRIBUTE_WORDS, Count, Counters, Counts, MAX_COUNTERS, Tally};
 pub use culprits::BLAME_NANOS;
 pub use header::{Area, Header, Loss, Note, PhaseRequest};
 pub use node::{Binary, Kind, Node, Site};

@@ -50,6 +50,14 @@ pub struct Occupant {
     pub has_ended: bool,
 }
 
+impl Occupant {
+    /// The one thread that can have used the slot since it was `before`'s.
+    pub fn sole_owner_since(self, before: Option<Self>) -> Option<u32> {
+        let first_turn = before.map_or(1, |it| it.turn.saturating_add(it.has_ended.into()));
+        (self.turn <= first_turn.max(1) && self.tid != 0).then_some(self.tid)
+    }
+}
+
 /// See [`Slot::last_join`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LastJoin {

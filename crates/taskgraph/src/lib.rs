@@ -13,7 +13,7 @@ pub mod shared;
 mod word;
 
 #[cfg(feature = "std")]
-pub mod chunks;
+mod counts;
 #[cfg(feature = "std")]
 pub mod dot;
 #[cfg(feature = "std")]
@@ -22,3 +22,5 @@ pub mod job;
 pub mod kept;
 #[cfg(feature = "std")]
 pub mod reader;
+#[cfg(feature = "std")]
+pub mod table;

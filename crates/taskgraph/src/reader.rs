@@ -8,6 +8,7 @@ use paradyn_model::task_graph::{
 };
 use strum::VariantArray;
 
+use crate::counts::Pending;
 use crate::path::Path;
 use crate::record::{EDGE_KIND_BITS, RawNode};
 use crate::ring::Cursor;
@@ -29,6 +30,10 @@ pub trait Process {
     fn duration(&self, ticks: u64) -> Nanos;
     /// When its clock showed `ticks`.
     fn instant(&self, ticks: u64) -> Nanos;
+    /// The number, name and value of each metric that follows from these events and their counts.
+    fn metrics(&self, _counts: &[(u64, u64)]) -> Vec<(u32, &str, f64)> {
+        Vec::new()
+    }
 }
 
 /// One construct's figures, in ticks.
@@ -40,12 +45,12 @@ struct Row {
 }
 
 /// How many of a process's records have been taken, in one generation.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Taken(Option<(Cursor, Cursor)>);
+#[derive(Clone, Debug, Default)]
+pub struct Taken(Option<(Cursor, Cursor)>, Pending);
 
 impl Taken {
     /// How many nodes and edges were overwritten before they could be taken.
-    pub fn missed(self) -> u64 {
+    pub fn missed(&self) -> u64 {
         self.0.map_or(0, |(nodes, edges)| nodes.missed.saturating_add(edges.missed))
     }
 }
@@ -116,7 +121,14 @@ impl<'m> Reader<'m> {
             Cursor::at(totals.edges_before.get()),
         ));
         let mut records = Records { process: process.name(), ..Records::default() };
-        for raw in self.shared.nodes.read(self.room, nodes).into_iter().map(RawNode::unpack) {
+        let new = self.shared.nodes.read(self.room, nodes);
+        taken.1.read(self.shared, self.room);
+        for raw in new.into_iter().map(RawNode::unpack) {
+            let mut counts = Vec::new();
+            for (metric, name, value) in process.metrics(&taken.1.take(raw.id, raw.ticks)) {
+                records.metrics.entry(metric).or_insert_with(|| name.to_owned());
+                counts.push((metric, value));
+            }
             let number = raw.construct.bits() as u32;
             let construct = (records.constructs.entry(number))
                 .or_insert_with(|| self.describe(raw.construct, process));
@@ -131,6 +143,7 @@ impl<'m> Reader<'m> {
                 start: process.instant(raw.start),
                 time: process.duration(raw.ticks),
                 bounds: raw.bounds,
+                counts,
             });
         }
         records.edges.extend(self.shared.edges.read(self.room, edges).into_iter().map(

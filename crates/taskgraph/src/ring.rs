@@ -106,4 +106,8 @@ impl Cursor {
     pub(crate) fn at(position: u64) -> Self {
         Self { next: position, missed: 0 }
     }
+
+    pub(crate) fn has_reached(self, position: u64) -> bool {
+        self.next >= position
+    }
 }

@@ -76,6 +76,8 @@ pub struct Shared {
     pub(crate) tallies: [Word; THREADS],
     pub(crate) nodes: Ring<7>,
     pub(crate) edges: Ring<2>,
+    /// A node, some of its ticks, an event, and how often that happened in them.
+    pub(crate) counts: Ring<4>,
 }
 
 // SAFETY: all its fields are made of `Word`s and `AtomicU64`s.

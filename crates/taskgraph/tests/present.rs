@@ -7,7 +7,7 @@ use paradyn_model::Nanos;
 use paradyn_model::task_graph::{
     Caveat, Construct, ConstructTotals, Edge, EdgeKind, Kind, Node, Records, Summary,
 };
-use paradyn_taskgraph::{chunks, dot, job};
+use paradyn_taskgraph::{dot, job, table};
 
 fn summary(process: &str, construct: &str, work: u64, span: u64) -> Summary {
     let construct = Construct { kind: Kind::Task, name: construct.to_owned() };
@@ -34,8 +34,10 @@ fn records(name: &str, nodes: &[(Kind, u64)], edges: &[(u64, u64, EdgeKind)]) ->
         start: Nanos(id * 1_000_000_000),
         time: Nanos(time),
         bounds: (kind == Kind::Loop).then_some((-4, 4)),
+        counts: Vec::new(),
     };
     Records {
+        metrics: Default::default(),
         process: name.to_owned(),
         constructs: [(7, Construct { kind: Kind::Task, name: name.to_owned() })].into(),
         nodes: nodes.iter().zip(1..).map(node).collect(),
@@ -135,9 +137,24 @@ fn a_chunk_is_one_row_however_many_parts_it_has_and_names_stay_text() {
     records.nodes[2].part_of = 1;
     records.nodes[3].bounds = None;
     let mut table = Vec::new();
-    assert_eq!(chunks::write(&[records], &mut table).unwrap(), 2);
+    assert_eq!(table::write(&[records], Kind::Loop, &mut table).unwrap(), 2);
     let expected = "process,thread,loop,lower,upper,start,time\n\
         NAME,1,NAME,-4,4,1.000000000,0.000000011\n\
         NAME,1,NAME,,,4.000000000,2.000000007\n";
     assert_eq!(String::from_utf8(table).unwrap(), expected.replace("NAME", r#""'=f(""a"",b)""#));
+}
+
+#[test]
+fn a_task_has_a_count_only_if_all_its_parts_have() {
+    let mut records = records("t", &[(Kind::Task, 1); 4], &[]);
+    records.metrics = [(3, "PAPI_TOT_INS".into())].into();
+    (records.nodes[1].part_of, records.nodes[3].part_of) = (1, 3);
+    for (at, count) in [(0, 40.0), (1, 2.0), (2, 9.0)] {
+        records.nodes[at].counts = vec![(3, count)];
+    }
+    let mut table = Vec::new();
+    table::write(&[records], Kind::Task, &mut table).unwrap();
+    let table = String::from_utf8(table).unwrap();
+    let last_cells: Vec<_> = table.lines().map(|row| row.rsplit(',').next().unwrap()).collect();
+    assert_eq!(last_cells, ["PAPI_TOT_INS", "42", ""]);
 }

@@ -2,6 +2,7 @@
 //!
 //! This is what the sources that rest on the agent share. It reads no figures itself.
 
+mod counters;
 mod folder;
 mod gap;
 mod gaps;
@@ -21,6 +22,7 @@ use paradyn_model::batch::PhaseRequest;
 use paradyn_model::{Nanos, ResourceId, Resources};
 use paradyn_shm::{Control, Want};
 
+pub use self::counters::Counters;
 use self::folder::Folder;
 pub use self::gap::Cause;
 use self::gap::Gap;
@@ -48,6 +50,8 @@ pub struct Agents {
     unborn: BTreeMap<OsString, (u32, Nanos)>,
     gaps: Gaps,
     phases: Vec<PhaseRequest>,
+    /// The events that their threads count.
+    pub counters: Counters,
 }
 
 impl Agents {
@@ -63,6 +67,7 @@ impl Agents {
             unborn: BTreeMap::new(),
             gaps: Gaps::default(),
             phases: Vec::new(),
+            counters: Counters::default(),
         }
     }
 
@@ -190,6 +195,7 @@ impl Context {
         images.iter().for_each(|image| image.check(false));
         self.agents.phases.extend(images.iter().flat_map(|image| image.new_phases()));
         self.find_gaps(&images);
+        self.agents.finish_closing();
         images.retain(|image| image.has_ended());
         images
     }

@@ -111,7 +111,17 @@ fn much_news_is_split_with_resources_first_and_the_end_last() {
 fn a_long_wait_drops_the_nodes_of_a_trace_and_counts_them() {
     use paradyn_model::task_graph::{self, Node};
     let (start, time, kind) = (Nanos::ZERO, Nanos::ZERO, task_graph::Kind::Task);
-    let node = Node { id: 1, part_of: 1, kind, construct: 0, thread: 0, start, time, bounds: None };
+    let node = Node {
+        id: 1,
+        part_of: 1,
+        kind,
+        construct: 0,
+        thread: 0,
+        start,
+        time,
+        bounds: None,
+        counts: Vec::new(),
+    };
     let mut outbox = Outbox::default();
     for n in 1..=10 {
         let records =

@@ -2,6 +2,8 @@
 
 mod agent;
 mod own;
+mod papi;
+mod perf;
 mod process;
 mod sampler;
 mod sensors;
@@ -24,6 +26,7 @@ pub fn all() -> Vec<Box<dyn Source>> {
         Box::new(task_graph::TaskGraphs::default()),
         Box::new(sensors::Powercap::default()),
         Box::new(sensors::ExamonSensors::default()),
+        Box::new(papi::Counters::default()),
         Box::new(own::OwnCost::default()),
     ]
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use paradyn_model::task_graph::Kind;
 use paradyn_model::tunable::TASK_GRAPH_NODES;
-use paradyn_taskgraph::{chunks, dot};
+use paradyn_taskgraph::{dot, table};
 use serde_json::json;
 
 use super::output;
@@ -30,6 +30,9 @@ pub async fn export(Export { format, output, force, graph }: Export) -> Result<(
     if matches!(format, ExportFormat::Chunks) && !nodes().any(|node| node.kind == Kind::Loop) {
         view::say("the graph has no loop chunks, so the table is empty");
     }
+    if matches!(format, ExportFormat::Tasks) && !nodes().any(|node| node.kind == Kind::Task) {
+        view::say("the graph has no explicit tasks, so the table is empty");
+    }
     if graphs.dropped_nodes > 0 {
         let (dropped, name) = (graphs.dropped_nodes, TASK_GRAPH_NODES.name);
         view::say(&format!("{dropped} nodes were not kept; the tunable {name} sets the limit"));
@@ -37,7 +40,8 @@ pub async fn export(Export { format, output, force, graph }: Export) -> Result<(
 
     let fill = |out: &mut dyn Write| match format {
         ExportFormat::Dot => dot::write(&graphs.records, graphs.dropped_nodes, out),
-        ExportFormat::Chunks => chunks::write(&graphs.records, out).map(drop),
+        ExportFormat::Chunks => table::write(&graphs.records, Kind::Loop, out).map(drop),
+        ExportFormat::Tasks => table::write(&graphs.records, Kind::Task, out).map(drop),
     };
     if output == Path::new("-") {
         let mut out = BufWriter::new(io::stdout().lock());

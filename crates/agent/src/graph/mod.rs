@@ -185,6 +185,16 @@ impl Hooks<'_> {
         self.tell(|tracker| tracker.resume());
     }
 
+    /// Whether single nodes are recorded.
+    pub fn keeps_nodes(&self) -> bool {
+        Settings::load(&self.process.control.graph).node_limit != 0
+    }
+
+    /// Before this event: a counter's `event` has happened `count` times since the last, at `since`.
+    pub fn counted(&mut self, since: u64, event: u64, count: u64) {
+        self.tell(|tracker| tracker.count_event(since, event, count));
+    }
+
     #[inline(always)]
     fn graph(&self) -> Option<Graph<'static>> {
         let Process { graph, room, control, .. } = self.process;

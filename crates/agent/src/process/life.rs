@@ -86,6 +86,7 @@ fn follow_forks() -> bool {
     extern "C" fn in_child() {
         Process::forget();
         Thread::forget();
+        crate::recorder::forget_counters();
     }
     // SAFETY: that is its type, and the handler is never unloaded.
     unsafe {
@@ -96,6 +97,7 @@ fn follow_forks() -> bool {
 }
 
 extern "C" fn at_exit() {
+    Thread::existing().inspect(|thread| thread.stop_counting());
     if let Some(process) = Process::existing() {
         process.room.segment().header().exit(process.control.clock().now());
     }

@@ -38,7 +38,7 @@ impl Thread {
         if chunks.is_none() && self.control.wanted().any(Want::CHUNKS) {
             entry.account.count_one();
         }
-        self.graph(|graph| graph.work_begin(entry.node, Sharing::Loop));
+        self.note_loop(Some(entry.node), |graph| graph.work_begin(entry.node, Sharing::Loop));
     }
 
     /// The thread enters a `sections` construct, or a `single` that it is to run.
@@ -68,7 +68,7 @@ impl Thread {
     /// The thread leaves its worksharing construct.
     #[inline]
     pub fn end_work(&self) {
-        self.graph(|graph| graph.work_end());
+        self.note_loop(None, |graph| graph.work_end());
     }
 
     /// The code at `call` has asked what GCC's inlined static loops ask.

@@ -5,6 +5,7 @@
 //! not waiting, and waits within a task are not its time.
 
 mod activity;
+mod counters;
 mod holders;
 mod ledger;
 mod loops;
@@ -19,6 +20,7 @@ use core::cell::{Cell, UnsafeCell};
 
 use activity::Activity;
 pub use activity::Suspended;
+pub use counters::forget_counters;
 use ledger::Ledger;
 pub use loops::Schedule;
 pub use messages::Direction;
@@ -64,6 +66,7 @@ pub struct Thread {
     /// What the adapter for MPI keeps.
     pub mpi: crate::mpi::ThreadState,
     user_regions: UserRegions,
+    counters: counters::Counters,
     graph: UnsafeCell<graph::ThreadState>,
     ledger: Ledger,
     teams: [Team; MAX_TEAMS],
@@ -109,15 +112,20 @@ impl Thread {
 
     #[inline(always)]
     fn set_state(&self, state: State, at: Instant) {
-        if at.wanted.any(Want::STATES) {
-            self.log_state(at.now);
+        if at.wanted.any(Want::STATES | Want::COUNTERS) {
+            self.leave_state(state, at);
         }
         self.slot.set_state(state);
     }
 
     #[inline(never)]
-    fn log_state(&self, until: u64) {
-        self.slot.ring.log(&self.process.room, self.slot.state(), until);
+    fn leave_state(&self, next: State, at: Instant) {
+        if at.wanted.any(Want::STATES) {
+            self.slot.ring.log(&self.process.room, self.slot.state(), at.now);
+        }
+        if at.wanted.any(Want::COUNTERS) {
+            self.count_in(next);
+        }
     }
 
     #[inline(always)]
@@ -158,13 +166,15 @@ impl Thread {
     #[cold]
     #[inline(never)]
     fn tell_graph<T>(&self, event: impl FnOnce(&mut Hooks) -> T) -> T {
-        event(&mut Hooks {
+        let mut hooks = Hooks {
             // SAFETY: only this thread reaches it, and no hook leads back here.
             state: unsafe { &mut *self.graph.get() },
             process: self.process,
             thread: self.index as usize,
             is_in_team: self.member.is_in_team(),
             now: self.clock.now(),
-        })
+        };
+        self.count_for_graph(&mut hooks);
+        event(&mut hooks)
     }
 }

@@ -147,6 +147,7 @@ impl Thread {
             self.slot.end_team(Ticket::new(self.slot_id, depth, 0));
         }
         self.set_state(State::default(), at);
+        self.stop_counting();
         self.region.take();
         self.opener.take();
         self.activity.take();

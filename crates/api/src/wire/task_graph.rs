@@ -89,32 +89,38 @@ impl TryFrom<pb::ConstructTotals> for ConstructTotals {
 }
 
 impl From<Records> for pb::TaskGraphRecords {
-    fn from(Records { process, constructs, nodes, edges }: Records) -> Self {
+    fn from(Records { process, constructs, metrics, nodes, edges }: Records) -> Self {
         let constructs = constructs.into_iter().map(|(key, what)| (key, what.into())).collect();
-        Self { process, constructs, nodes: each(nodes), edges: each(edges) }
+        let metrics = metrics.into_iter().collect();
+        Self { process, constructs, metrics, nodes: each(nodes), edges: each(edges) }
     }
 }
 
 impl TryFrom<pb::TaskGraphRecords> for Records {
     type Error = WireError;
     fn try_from(records: pb::TaskGraphRecords) -> Result<Self, WireError> {
-        let pb::TaskGraphRecords { process, constructs, nodes, edges } = records;
+        let pb::TaskGraphRecords { process, constructs, metrics, nodes, edges } = records;
         let constructs = constructs.into_iter().map(|(key, what)| Ok((key, what.try_into()?)));
         let constructs = constructs.collect::<Result<_, WireError>>()?;
-        Ok(Self { process, constructs, nodes: try_each(nodes)?, edges: try_each(edges)? })
+        let metrics = metrics.into_iter().collect();
+        Ok(Self { process, constructs, metrics, nodes: try_each(nodes)?, edges: try_each(edges)? })
     }
 }
 
 impl From<Node> for pb::Node {
-    fn from(Node { id, part_of, kind, construct, thread, start, time, bounds }: Node) -> Self {
+    fn from(node: Node) -> Self {
+        let Node { id, part_of, kind, construct, thread, start, time, bounds, counts } = node;
+        let (start, time, counts) = (start.0, time.0, counts.into_iter().collect());
         let (kind, (first, bound)) = (kind.to_string(), bounds.unzip());
-        Self { id, part_of, kind, construct, thread, start: start.0, time: time.0, first, bound }
+        Self { id, part_of, kind, construct, thread, start, time, first, bound, counts }
     }
 }
 
 impl TryFrom<pb::Node> for Node {
     type Error = WireError;
     fn try_from(node: pb::Node) -> Result<Self, WireError> {
+        let mut counts = Vec::from_iter(node.counts);
+        counts.sort_by_key(|&(metric, _)| metric);
         Ok(Self {
             id: node.id,
             part_of: node.part_of,
@@ -124,6 +130,7 @@ impl TryFrom<pb::Node> for Node {
             start: Nanos(node.start),
             time: Nanos(node.time),
             bounds: node.first.zip(node.bound),
+            counts,
         })
     }
 }

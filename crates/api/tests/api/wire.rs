@@ -75,6 +75,7 @@ fn task_graph_news(id: CollectionId) -> TaskGraphNews {
     };
     let (kind, bounds) = (Kind::LoopEnd, Some((-1, 0)));
     let records = Records {
+        metrics: [(1, "PAPI_TOT_INS".into())].into(),
         process: summary.process.clone(),
         constructs: [(3, construct)].into(),
         nodes: vec![Node {
@@ -86,6 +87,7 @@ fn task_graph_news(id: CollectionId) -> TaskGraphNews {
             start: a,
             time: b,
             bounds,
+            counts: vec![(1, 7.0), (4, 0.0)],
         }],
         edges: vec![Edge { from: 1, to: 2, kind: EdgeKind::Spawn }],
     };

@@ -118,8 +118,17 @@ fn a_task_graph_is_kept_up_to_its_limit_and_saved() {
     rig.call(|manager| manager.set_tunable("task_graph_nodes", 5.0)).unwrap();
     let mut saver = Saver::begin(&folder.path().join("a"), &rig.manager);
     let (kind, start, time) = (Kind::Task, Nanos::ZERO, ms(1));
-    let node =
-        |id| Node { id, part_of: id, kind, construct: 0, thread: 0, start, time, bounds: None };
+    let node = |id| Node {
+        id,
+        part_of: id,
+        kind,
+        construct: 0,
+        thread: 0,
+        start,
+        time,
+        bounds: None,
+        counts: vec![(0, 2.0)],
+    };
     for tick in 0..3 {
         let summaries = vec![Summary { tasks: 3 * tick + 3, ..Summary::default() }];
         let nodes = (1..=3).map(|n| node(3 * tick + n)).collect();

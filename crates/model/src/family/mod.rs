@@ -3,6 +3,7 @@
 
 pub mod examon;
 pub mod papi;
+mod presets;
 
 use crate::{Metric, MetricError};
 

@@ -8,6 +8,7 @@ use crate::word::Word;
 
 const FEWEST_RING_NODES: u64 = 1 << 13;
 const EDGES_A_NODE: u32 = 3;
+const COUNTS_A_NODE: u32 = 4;
 
 /// The node that a task is in.
 #[repr(C)]
@@ -22,9 +23,23 @@ pub(super) struct OpenNode {
 impl Tracker<'_, '_> {
     /// Gives the rings room for the whole limit, if that is small enough, so that none can be lost.
     fn prepare_log(&self) {
-        let nodes = self.node_limit.clamp(FEWEST_RING_NODES, MOST_RING_NODES) as u32;
+        let nodes = self.ring_nodes();
         self.shared.nodes.prepare(self.room, nodes);
         self.shared.edges.prepare(self.room, EDGES_A_NODE * nodes);
+    }
+
+    fn ring_nodes(&self) -> u32 {
+        self.node_limit.clamp(FEWEST_RING_NODES, MOST_RING_NODES) as u32
+    }
+
+    /// Records that `event` has happened `count` times since this thread's last event, at `since`.
+    /// Call it before telling of the present one.
+    pub fn count_event(&mut self, since: u64, event: u64, count: u64) -> Option<()> {
+        let task =
+            self.current().filter(|task| task.since.get() != 0 && task.node.id.get() != 0)?;
+        self.shared.counts.prepare(self.room, COUNTS_A_NODE * self.ring_nodes());
+        let record = [task.node.id.get(), self.now.saturating_sub(since), event, count];
+        self.shared.counts.push(self.room, record).then_some(())
     }
 
     /// The number of a new node.

@@ -19,7 +19,7 @@ pub(super) struct Task {
     /// What its work counts towards.
     construct: Word,
     /// When its clock was started, or zero while that stands.
-    since: Word,
+    pub(super) since: Word,
     /// How many waits it is in.
     waits: Word,
     /// Its work so far. A taskloop's pattern counts the iterations yet to begin instead.

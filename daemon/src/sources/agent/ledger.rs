@@ -108,17 +108,11 @@ impl Ledger {
             if self.entries > MAX_ENTRIES {
                 return Err(Overwritten);
             }
-            let tid = sole_owner(known.occupant.replace(before), slot.occupant());
+            let tid = slot.occupant().sole_owner_since(known.occupant.replace(before));
             gains[first..].iter_mut().for_each(|gain| gain.tid = tid);
         }
         Ok(gains)
     }
-}
-
-/// The one thread that can have used a slot between two readings.
-fn sole_owner(before: Option<Occupant>, now: Occupant) -> Option<u32> {
-    let first_turn = before.map_or(1, |before| before.turn.saturating_add(before.has_ended.into()));
-    (now.turn <= first_turn.max(1) && now.tid != 0).then_some(now.tid)
 }
 
 impl SeenSlot {

@@ -2,7 +2,6 @@
 
 mod collection;
 mod openers;
-mod perf;
 mod processes;
 mod remainder;
 mod scenes;
@@ -19,12 +18,12 @@ use paradyn_shm::Want;
 
 use self::collection::{Collection, Counts};
 use self::openers::Openers;
-use self::perf::{PerfError, Rings, Settings};
 use self::scenes::Setting;
 use self::session::Session;
 use crate::binaries;
 use crate::context::Context;
 use crate::source::{Refused, Source, Trouble, Turn, Value, Wakeups};
+use crate::sources::perf::{self, PerfError, Rings, Settings};
 use crate::sources::stacks::{Places, Tally};
 
 const NAME: &str = "sampler";

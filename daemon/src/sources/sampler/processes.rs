@@ -6,9 +6,9 @@ use std::sync::Arc;
 use paradyn_symbols::{AddressSpace, Binaries, Stack, unwind};
 use rustc_hash::FxHashMap;
 
-use super::perf::{Record, Sample};
 use super::scenes::Sighting;
 use super::states::States;
+use crate::sources::perf::{Record, Sample};
 use crate::sources::stacks::{Task, Weights};
 
 /// What the records have told since it was last taken.
@@ -108,6 +108,7 @@ impl Processes {
                     }
                 }
             }
+            Record::Counted { .. } => {}
             Record::Lost(count) => {
                 self.harvest.lost += count;
                 self.processes.values_mut().for_each(|process| process.outdated = true);

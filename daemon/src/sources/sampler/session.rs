@@ -5,12 +5,12 @@ use std::os::fd::BorrowedFd;
 use paradyn_model::Nanos;
 use rustc_hash::FxHashSet;
 
-use super::perf::{self, Event, PerfError, Rings, Settings};
 use super::processes::{Harvest, Processes};
 use crate::agents::Agents;
 use crate::binaries;
 use crate::context::Context;
 use crate::job;
+use crate::sources::perf::{self, Event, PerfError, Rings, Settings};
 use crate::sources::stacks::{self, Task};
 
 /// How often to look again for threads that were started while events were being opened. One that

@@ -115,6 +115,10 @@ impl Process for Names<'_> {
         Nanos(self.calibration.nanos(ticks).round() as u64)
     }
 
+    fn metrics(&self, counts: &[(u64, u64)]) -> Vec<(u32, &str, f64)> {
+        self.cx.agents.counters.evaluate(counts).collect()
+    }
+
     fn instant(&self, ticks: u64) -> Nanos {
         Nanos(self.calibration.time_of(ticks))
     }

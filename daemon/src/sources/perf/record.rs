@@ -26,6 +26,11 @@ pub enum Record<'a> {
         name: &'a CStr,
     },
     Ended(Task),
+    /// What a task that has ended counted on one CPU: the value, the time enabled and running.
+    Counted {
+        task: Task,
+        figures: [u64; 3],
+    },
     /// How many records did not fit in the ring.
     Lost(u64),
 }
@@ -70,6 +75,10 @@ impl<'a> Record<'a> {
                 let task = Task { pid, tid };
                 let is_start = kind == sys::PERF_RECORD_FORK;
                 Some(if is_start { Self::Started { task, parent } } else { Self::Ended(task) })
+            }
+            sys::PERF_RECORD_READ => {
+                let task = fields.task()?;
+                Some(Self::Counted { task, figures: [fields.u64()?, fields.u64()?, fields.u64()?] })
             }
             sys::PERF_RECORD_LOST => fields.u64().and_then(|_event| fields.u64()).map(Self::Lost),
             _ => None,

@@ -34,23 +34,14 @@ pub struct Rings {
 }
 
 impl Rings {
-    /// Rings as large as `settings` call for, or as the locked memory allows. What is left of that
-    /// depends on the user's other processes, so the only way to learn it is to try.
+    /// Rings as large as `settings` call for, or as the locked memory allows.
     pub fn open(cpus: &[u32], mut settings: Settings) -> Result<Self, PerfError> {
         let samples = WANTED_SPAN.div_duration_f64(settings.period) as usize;
         let wanted = (samples * (settings.stack_bytes as usize + SAMPLE_BYTES)).next_power_of_two();
         let most = (MAX_WANTED_BYTES / cpus.len().next_power_of_two()).min(MAX_WANTED_BYTES / 8);
-        let mut bytes = wanted.min(most).max(MIN_WANTED_BYTES);
-        loop {
-            match cpus.iter().map(|&cpu| Ring::open(cpu, bytes)).collect() {
-                Ok(rings) => {
-                    settings.stack_bytes = settings.stack_bytes.min((bytes / MIN_SAMPLES) as u32);
-                    return Ok(Self { rings, settings, joined: Vec::new() });
-                }
-                Err(PerfError::LockedMemory) if bytes > rustix::param::page_size() => bytes /= 2,
-                Err(error) => return Err(error),
-            }
-        }
+        let (rings, bytes) = Ring::open_all(cpus, wanted.min(most).max(MIN_WANTED_BYTES))?;
+        settings.stack_bytes = settings.stack_bytes.min((bytes / MIN_SAMPLES) as u32);
+        Ok(Self { rings, settings, joined: Vec::new() })
     }
 
     /// Samples `thread` on every CPU, for as long as the result is kept.
@@ -61,7 +52,7 @@ impl Rings {
 
     /// Descriptors that become readable whenever a quarter of a ring has been written.
     pub fn alarms(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.rings.iter().map(|ring| ring.owner.as_fd())
+        self.rings.iter().map(Ring::alarm)
     }
 
     /// The settings in force, whose stack copies can be shorter than those asked for.
@@ -104,17 +95,41 @@ impl Rings {
 
 /// Positions count bytes from the ring's creation. The kernel writes from the head onwards and
 /// leaves alone what lies between the tail and the head.
-struct Ring {
+pub(super) struct Ring {
     /// A control page, then the data.
     map: MmapRaw,
     /// Of the data: a power of two.
     bytes: usize,
     tail: u64,
-    cpu: u32,
-    owner: Event,
+    pub cpu: u32,
+    pub owner: Event,
 }
 
 impl Ring {
+    /// A ring for each CPU, and their size: `bytes`, or what the locked memory allows. That depends
+    /// on the user's other processes, so the only way to learn it is to try.
+    pub fn open_all(cpus: &[u32], mut bytes: usize) -> Result<(Vec<Self>, usize), PerfError> {
+        loop {
+            match cpus.iter().map(|&cpu| Self::open(cpu, bytes)).collect() {
+                Ok(rings) => return Ok((rings, bytes)),
+                Err(PerfError::LockedMemory) if bytes > rustix::param::page_size() => bytes /= 2,
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    pub fn alarm(&self) -> BorrowedFd<'_> {
+        self.owner.as_fd()
+    }
+
+    /// Hands over the records that it holds now.
+    pub fn drain(&mut self, joined: &mut Vec<u8>, mut take: impl FnMut(Record)) {
+        let head = self.head();
+        while self.size_and_time(self.tail, head).is_some() {
+            self.pop(head, joined, |bytes| Record::parse(bytes).into_iter().for_each(&mut take));
+        }
+    }
+
     fn open(cpu: u32, bytes: usize) -> Result<Self, PerfError> {
         let owner = Event::ring_owner(cpu, (bytes / 4) as u32)?;
         let length = rustix::param::page_size() + bytes;

@@ -63,18 +63,33 @@ impl Event {
         attributes.set_task(1);
         attributes.set_sample_id_all(1);
         let event = Self::open(attributes, thread, cpu)?;
+        event.write_to(ring_owner).map_err(|error| PerfError::of_open(error, thread))?;
+        Ok(event)
+    }
+
+    /// Sends its records to the ring of `owner`, which is on the same CPU.
+    pub(super) fn write_to(&self, owner: &Self) -> io::Result<()> {
         // SAFETY: both descriptors are open, and this request takes no pointer.
-        match unsafe { ioctls::SET_OUTPUT(event.0.as_raw_fd(), ring_owner.0.as_raw_fd()) } {
-            0 => Ok(event),
-            _ => Err(PerfError::of_open(io::Error::last_os_error(), thread)),
+        match unsafe { ioctls::SET_OUTPUT(self.0.as_raw_fd(), owner.0.as_raw_fd()) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
         }
     }
 
-    fn open(mut attributes: sys::perf_event_attr, task: u32, cpu: u32) -> Result<Self, PerfError> {
-        let flags = sys::PERF_FLAG_FD_CLOEXEC.into();
+    fn open(attributes: sys::perf_event_attr, task: u32, cpu: u32) -> Result<Self, PerfError> {
+        Self::try_open(attributes, task, Some(cpu)).map_err(|error| PerfError::of_open(error, task))
+    }
+
+    /// An event on `task`, while that runs on one CPU or on any.
+    pub(super) fn try_open(
+        mut attributes: sys::perf_event_attr,
+        task: u32,
+        cpu: Option<u32>,
+    ) -> io::Result<Self> {
+        let (cpu, flags) = (cpu.map_or(-1, |cpu| cpu as i32), sys::PERF_FLAG_FD_CLOEXEC.into());
         // SAFETY: `attributes` is initialised, and its `size` is its own.
-        match unsafe { perf_event_open(&mut attributes, task as i32, cpu as i32, -1, flags) } {
-            ..0 => Err(PerfError::of_open(io::Error::last_os_error(), task)),
+        match unsafe { perf_event_open(&mut attributes, task as i32, cpu, -1, flags) } {
+            ..0 => Err(io::Error::last_os_error()),
             // SAFETY: the descriptor is new, and nothing else owns it.
             descriptor => Ok(Self(unsafe { OwnedFd::from_raw_fd(descriptor) })),
         }
@@ -87,7 +102,7 @@ impl AsFd for Event {
     }
 }
 
-fn software_event(kind: u32) -> sys::perf_event_attr {
+pub(super) fn software_event(kind: u32) -> sys::perf_event_attr {
     let mut attributes = sys::perf_event_attr {
         size: size_of::<sys::perf_event_attr>() as u32,
         type_: sys::PERF_TYPE_SOFTWARE,
