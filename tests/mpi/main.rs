@@ -1,1 +1,10 @@
 //! Real MPI jobs, through `paradyn-fe run`.
+
+mod counts;
+mod efficiency;
+mod harmless;
+mod job;
+mod lammps;
+#[path = "../support/mod.rs"]
+mod support;
+mod waits;
