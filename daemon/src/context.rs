@@ -1,5 +1,6 @@
 //! What all sources share.
 
+use paradyn_model::rank::Ranks;
 use paradyn_model::{Focus, Nanos, ResourceId, Settings, Tunables};
 
 use crate::accounts::{Accounts, Counter, Meter, MeterId, Split};
@@ -41,7 +42,10 @@ impl Context {
     /// A context for `job`, on the host of that name.
     pub fn new(host: &str, job: Job) -> Self {
         let mut registry = Registry::default();
-        let machine = Machine::new(host, &mut registry);
+        let mut machine = Machine::new(host, &mut registry);
+        if job.is_of_node() {
+            machine.turn_parallel(&mut registry);
+        }
         let (accounts, tunables) = Default::default();
         Self {
             agents: Agents::new((!job.is_standing).then(|| job.agent_folder())),
@@ -81,6 +85,19 @@ impl Context {
             self.machine.process(pid, &name, Sighting::Glimpsed, &mut self.registry);
         }
         self.machine.thread(pid, tid, Sighting::Glimpsed, &mut self.registry)
+    }
+
+    /// Process `pid`, which has a resource, says that it is `rank` of `size`. Unless it is known as
+    /// a rank already, it gets a new resource. Returns the one that it has now.
+    pub fn confirm_rank(&mut self, pid: u32, rank: u32, size: u32) -> ResourceId {
+        self.machine.confirm_rank(pid, rank, size, &mut self.registry);
+        let first = self.thread_resource(pid, pid, None);
+        self.registry[first].parent.unwrap_or(first)
+    }
+
+    /// The job's ranks on this node, if it has a launcher.
+    pub fn ranks(&self) -> Option<&Ranks> {
+        self.machine.ranks.as_ref()
     }
 
     /// Starts an exact running total of `counter` for what `focus` takes of `/Machine`; its other

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use paradyn_model::Nanos;
 use paradyn_model::batch::{Collect, CollectionId, Order, PhaseRequest, SourceStatus};
+use paradyn_model::rank::Ranks;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::claim::AlreadyMeasured;
 use crate::clock::{self, Offset};
 use crate::collections::{Collections, next_multiple};
 use crate::context::{Context, LOOK_PERIOD};
-use crate::link::{Event, Link, Outlet, Persistence};
+use crate::link::{Event, Link, Outlet};
 use crate::outbox::Outbox;
 use crate::source::{Source, Turn};
 
@@ -43,6 +43,9 @@ struct Session {
     /// Whether there is news that should not wait for that.
     is_urgent: bool,
     reported: Vec<SourceStatus>,
+    reported_ranks: Option<Ranks>,
+    /// When the welcome came, on our clock.
+    began: Nanos,
 }
 
 /// What ended a sleep, besides the time.
@@ -80,6 +83,7 @@ impl Engine {
             }
             if woken.job && self.cx.job.listen() {
                 self.look();
+                self.cx.job.answer_callers();
             }
             if woken.link {
                 self.obey()?;
@@ -137,25 +141,33 @@ impl Engine {
                         send_at,
                         is_urgent: true,
                         reported,
+                        reported_ranks: None,
+                        began: clock::now(),
                     });
                     orders = first;
+                }
+                Event::Resumed(wanted) => {
+                    self.carry_out(std::mem::replace(&mut orders, wanted));
+                    let mut unwanted = self.collections.all();
+                    let is_for =
+                        |order: &Order, id| matches!(order, Order::Collect(it) if it.id == id);
+                    unwanted.retain(|&id| !orders.iter().any(|order| is_for(order, id)));
+                    orders.extend(unwanted.into_iter().map(Order::Release));
                 }
                 Event::Order(order) => orders.push(order),
                 Event::RoundTrip(trip) => {
                     self.session.iter_mut().for_each(|session| session.offset.measure(trip));
                 }
-                Event::Lost(error) => {
+                Event::Lost { error, is_final } => {
                     self.session = None;
                     self.is_leaving |= orders.contains(&Order::Leave);
                     orders.clear();
                     for id in self.collections.all() {
                         self.collections.stop(id, &mut self.cx);
                     }
-                    let is_final = self.link.persistence == Persistence::Once;
-                    if (is_final || error.is::<AlreadyMeasured>()) && !self.is_leaving {
+                    if is_final && !self.is_leaving {
                         return Err(error);
                     }
-                    tracing::info!("{error}");
                 }
                 Event::Terminate => self.is_leaving = true,
             }
@@ -209,6 +221,10 @@ impl Engine {
         if self.cx.job.is_held() {
             self.cx.look();
             begun.iter_mut().for_each(|(_, time)| *time = self.cx.looked());
+        }
+        // Nothing has happened here meanwhile, and the other nodes' figures are not short of any.
+        if self.cx.job.keeps_ranks_waiting() {
+            begun.iter_mut().for_each(|(_, time)| *time = session.began);
         }
         for (id, time) in begun {
             self.collections.date(id, session.offset.to_front_end(time), &mut session.outbox);
@@ -287,6 +303,10 @@ impl Engine {
             session.outbox.sources.clone_from(&statuses);
             session.reported = statuses;
         }
+        if self.cx.ranks() != session.reported_ranks.as_ref() {
+            session.reported_ranks = self.cx.ranks().cloned();
+            session.outbox.ranks.clone_from(&session.reported_ranks);
+        }
         let mut has_more = true;
         while has_more {
             let pack = || {
@@ -341,7 +361,7 @@ impl Engine {
             is_sent = is_sent || self.send(Nanos::ZERO);
             let link = self.link.descriptor();
             poll_until(&mut [PollFd::new(&link, PollFlags::IN)], clock::now() + RETRY);
-            if self.link.take_events().iter().any(|event| matches!(event, Event::Lost(_))) {
+            if self.link.take_events().iter().any(|event| matches!(event, Event::Lost { .. })) {
                 return Ok(());
             }
             anyhow::ensure!(

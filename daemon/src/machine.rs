@@ -1,10 +1,14 @@
-//! Names processes and threads: `/Machine/<host>/<name>:<pid>/thread-<n>`.
+//! Names processes and threads: `/Machine/<host>/<name>:<pid>/thread-<n>`, or for a rank
+//! `/Machine/<host>/rank-<r>/thread-<n>`.
 
-use std::collections::hash_map::Entry;
+mod role;
 
+use paradyn_launch::family;
+use paradyn_model::rank::{self, Ranks};
 use paradyn_model::{Nanos, ResourceId, Tree};
 use rustc_hash::FxHashMap;
 
+use self::role::{Role, Traits};
 use crate::registry::{EXITED, OTHER, Registry};
 
 /// The size of `/Machine` at which tasks stop getting resources of their own. Tasks that were only
@@ -15,6 +19,9 @@ const LIMIT_FOR_GLIMPSED: usize = 10_000;
 const THREAD_LIMIT: u32 = 4096;
 /// How long an ended task keeps its id, for records of it that are still on their way.
 const GRACE: Nanos = Nanos::from_millis(3000);
+
+/// How often to read again a process that `/proc` told nothing of. It may have been in an exec.
+const ROLE_TRIES: u8 = 3;
 
 /// How we know of a task.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,6 +43,9 @@ struct Task {
 struct Process {
     task: Task,
     name: String,
+    role: Role,
+    /// How many more sightings may change the role.
+    tries: u8,
     threads: FxHashMap<u32, Task>,
     /// The number of the youngest thread. The first thread is always 0.
     youngest: u32,
@@ -45,13 +55,66 @@ struct Process {
 #[derive(Debug)]
 pub(crate) struct Machine {
     pub host: ResourceId,
+    /// Set once a launcher or a rank has been seen.
+    pub ranks: Option<Ranks>,
     processes: FxHashMap<u32, Process>,
+    /// A task whose variables every process inherits, and which makes none of them a rank.
+    session: Option<paradyn_shm::launcher::Task>,
 }
 
 impl Machine {
     pub fn new(host: &str, registry: &mut Registry) -> Self {
         let host = registry.intern(ResourceId::root(Tree::Machine), host);
-        Self { host, processes: FxHashMap::default() }
+        Self { host, ranks: None, processes: FxHashMap::default(), session: role::own_session() }
+    }
+
+    /// From now on, what is only around the program stays out of its figures.
+    pub fn turn_parallel(&mut self, registry: &mut Registry) -> &mut Ranks {
+        registry.is_parallel = true;
+        self.ranks.get_or_insert_default()
+    }
+
+    fn note_rank(&mut self, rank: u32, size: u32, registry: &mut Registry) {
+        let ranks = self.turn_parallel(registry);
+        ranks.measured.extend((ranks.measured.len() < LIMIT).then_some(rank));
+        ranks.launched = ranks.launched.max(size);
+    }
+
+    /// Process `pid`, which has been named, is `rank` of `size` by its own word. That counts where
+    /// its variables and its ancestors have not made it a rank.
+    pub fn confirm_rank(&mut self, pid: u32, rank: u32, size: u32, registry: &mut Registry) {
+        let Some(process) = self.processes.get(&pid) else { return };
+        let (name, sighting, ended) =
+            (process.name.clone(), process.task.sighting, process.task.ended);
+        if process.role == Role::Rank(rank) {
+            self.note_rank(rank, size, registry);
+        } else if size > 1 && !matches!(process.role, Role::Rank(_)) {
+            self.note_rank(rank, size, registry);
+            self.add(pid, &name, Role::Rank(rank), sighting, registry);
+            ended.into_iter().for_each(|time| self.end_process(pid, time, registry));
+        }
+    }
+
+    /// The role of process `pid`, and whether `/proc` has told it.
+    fn cast(&mut self, pid: u32, name: &str, registry: &mut Registry) -> (Role, bool) {
+        let mut traits = Traits::of(pid);
+        traits
+            .iter_mut()
+            .for_each(|it| it.task = it.task.filter(|&task| Some(task) != self.session));
+        let above = family::ancestors_of(pid).take(8).find_map(|pid| self.processes.get(&pid));
+        let above = above.map(|process| (process.role, process.name.as_str()));
+        let (mut role, is_orphan) = (role::choose(name, traits.as_ref(), above), above.is_none());
+        if role == Role::Launcher {
+            self.turn_parallel(registry);
+        } else if let Some(task) = traits.as_ref().and_then(|traits| traits.task) {
+            self.note_rank(task.rank, task.size, registry);
+        } else if traits.is_none() && role == Role::Program && registry.is_parallel {
+            // It was too brief to be read. Its name is all that can make it part of the program.
+            let is_alike = |other: &Process| other.name == name && !other.role.is_aside();
+            let is_brief = is_orphan && !self.processes.values().any(is_alike);
+            role = if is_brief { Role::Helper } else { role };
+        }
+        (role, traits.is_some())
     }
 
     /// The name that process `pid` goes by, and how we know of it.
@@ -59,7 +122,8 @@ impl Machine {
         self.processes.get(&pid).map(|process| (process.name.as_str(), process.task.sighting))
     }
 
-    /// The resource of process `pid`. A new `name` means an exec, and gives a new resource.
+    /// The resource of process `pid`. A new `name` means an exec, and gives a new resource unless
+    /// the process stays a rank.
     pub fn process(
         &mut self,
         pid: u32,
@@ -67,24 +131,55 @@ impl Machine {
         sighting: Sighting,
         registry: &mut Registry,
     ) -> ResourceId {
-        if let Entry::Occupied(mut known) = self.processes.entry(pid) {
-            if known.get().name == name && known.get_mut().task.is_same(sighting) {
-                return known.get().task.resource;
-            }
-            known.remove().end(Nanos::ZERO, registry);
+        let same =
+            self.processes.get_mut(&pid).and_then(|it| it.task.is_same(sighting).then_some(it));
+        let known = same.map(|it| (it.task.resource, it.role, it.name == name, it.tries));
+        if let Some((resource, _, true, 0)) = known {
+            return resource;
         }
-        let resource = if has_room(sighting, registry) {
+        let (mut role, is_told) = self.cast(pid, name, registry);
+        let mut tries = ROLE_TRIES;
+        let resource = match known {
+            Some((resource, before, true, left)) if role == before || !is_told => {
+                (role, tries) = (before, left - 1);
+                resource
+            }
+            Some((resource, before @ Role::Rank(_), ..)) if role == before => resource,
+            _ => self.add(pid, name, role, sighting, registry),
+        };
+        let process = self.processes.get_mut(&pid).expect("it was known or has been added");
+        (process.name, process.role, process.tries) =
+            (name.into(), role, if is_told { 0 } else { tries });
+        resource
+    }
+
+    /// Gives process `pid` a new resource.
+    fn add(
+        &mut self,
+        pid: u32,
+        name: &str,
+        role: Role,
+        sighting: Sighting,
+        registry: &mut Registry,
+    ) -> ResourceId {
+        self.end_process(pid, Nanos::ZERO, registry);
+        let rank = if let Role::Rank(rank) = role { Some(rank::name(rank)) } else { None };
+        let resource = if has_room(sighting, registry)
+            || (rank.is_some() && has_room(Sighting::Tracked, registry))
+        {
             // A pid can be reused, and a process can exec its way back to a name.
-            let label =
-                |n| if n == 1 { format!("{name}:{pid}") } else { format!("{name}:{pid}.{n}") };
-            let free = (1..).map(label).find(|label| registry.child(self.host, label).is_none());
-            registry.intern(self.host, &free.unwrap_or_default())
+            let first = format!("{}:{pid}", rank.as_deref().unwrap_or(name));
+            let later = (2..).map(|n| format!("{first}.{n}"));
+            let mut labels = rank.into_iter().chain([first.clone()]).chain(later);
+            let free = labels.find(|label| registry.child(self.host, label).is_none());
+            let resource = registry.intern(self.host, &free.unwrap_or_default());
+            registry.aside.extend(role.is_aside().then_some(resource));
+            resource
         } else {
             overflow(self.host, sighting, registry)
         };
-        let task = Task { resource, sighting, ended: None };
-        let process =
-            Process { task, name: name.into(), threads: FxHashMap::default(), youngest: 0 };
+        let (task, threads) = (Task { resource, sighting, ended: None }, FxHashMap::default());
+        let process = Process { task, name: name.into(), role, tries: 0, threads, youngest: 0 };
         self.processes.insert(pid, process);
         resource
     }

@@ -2,16 +2,19 @@
 
 use std::ffi::OsString;
 use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context as _;
 use clap::{Parser, Subcommand};
-use paradyn_api::locate;
-use paradyn_launch::{LaunchError, Survivors};
+use paradyn_api::{Place, contact};
+use paradyn_launch::{LaunchError, Measuring, Survivors, cluster};
+use paradyn_model::batch::Hello;
+use paradyn_shm::door::CONTACT_VARIABLE;
 use paradynd::context::Context;
 use paradynd::engine::Engine;
 use paradynd::job::Job;
-use paradynd::link::{Link, Persistence};
+use paradynd::link::{Directions, Link, Persistence};
 use paradynd::sources;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -22,7 +25,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 #[command(version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
 struct Arguments {
     /// The front end to report to. The daemon waits for it, and dials again if it goes
-    #[arg(long, value_name = "NAME|SOCKET")]
+    #[arg(long, value_name = "NAME|ADDRESS")]
     connect: Option<String>,
     /// Measure this process and its descendants, and leave when they have ended
     #[arg(long = "pid", value_name = "PID")]
@@ -45,6 +48,9 @@ struct Arguments {
     /// Take the job from the supervisor on stdin
     #[arg(long, hide = true, conflicts_with = "pids")]
     supervised: bool,
+    /// Measure the ranks that knock at the socket on stdin, with this folder for their agents
+    #[arg(long, hide = true, exclusive = true)]
+    node: Option<PathBuf>,
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -54,7 +60,7 @@ enum Action {
     /// Run a command under a daemon of its own, which joins a running front end
     Exec {
         /// The front end to report to, if you have several
-        #[arg(long, value_name = "NAME|SOCKET", env = "PARADYN_CONNECT")]
+        #[arg(long, value_name = "NAME|ADDRESS", env = "PARADYN_CONNECT")]
         connect: Option<String>,
         /// The program and its arguments
         #[arg(required = true, trailing_var_arg = true)]
@@ -67,7 +73,8 @@ fn main() -> ExitCode {
     let outcome = match &arguments.action {
         Some(Action::Exec { connect, command }) => exec(connect.as_deref(), command),
         None if arguments.probe || arguments.survey => answer(&arguments),
-        None => measure(arguments),
+        None if arguments.node.is_some() => serve_node(arguments),
+        None => measure(arguments, |why| say(&format!("waiting: {why}"))),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     say(&format!("{error:#}"));
@@ -81,8 +88,14 @@ fn say(message: &str) {
 
 fn exec(front_end: Option<&str>, command: &[OsString]) -> anyhow::Result<()> {
     paradyn_launch::check_program(&command[0])?;
-    let socket = locate::find(front_end)?;
-    let (exit, survivors) = paradyn_launch::supervise(command, &socket, None, &say)?;
+    // Within a run, the agent has had this process taken in, and the command is its descendant.
+    let is_taken_in = front_end.is_none() && cluster::is_member();
+    let place = (!is_taken_in).then(|| Place::find(front_end)).transpose()?;
+    let measuring = place.as_ref().map_or(Measuring::ByNode(Vec::new()), |place| Measuring::Own {
+        front_end: place.path(),
+        contact: matches!(place, Place::Network(_)).then(|| place.path()),
+    });
+    let (exit, survivors) = paradyn_launch::supervise(command, measuring, None, &say)?;
     if let Some(warning) = survivors.and_then(Survivors::warning) {
         say(&warning);
     }
@@ -101,7 +114,18 @@ fn answer(question: &Arguments) -> anyhow::Result<()> {
     std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes()).context("cannot print")
 }
 
-fn measure(arguments: Arguments) -> anyhow::Result<()> {
+/// A daemon that a rank has started has no stderr, so its troubles go to the front end's.
+fn serve_node(arguments: Arguments) -> anyhow::Result<()> {
+    paradyn_launch::stay_with_the_job();
+    std::env::set_current_dir("/").ok();
+    let file = std::env::var(CONTACT_VARIABLE.to_str()?).context("a rank starts this daemon")?;
+    let connect = Some(file.clone());
+    let complain = move |why: &str| contact::complain(Path::new(&file), why);
+    measure(Arguments { connect, ..arguments }, complain.clone())
+        .inspect_err(|error| complain(&format!("{error:#}")))
+}
+
+fn measure(arguments: Arguments, explain: impl Fn(&str) + Send + 'static) -> anyhow::Result<()> {
     if let Ok(level) = std::env::var("PARADYN_LOG").unwrap_or_default().parse::<tracing::Level>() {
         tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
     }
@@ -109,30 +133,35 @@ fn measure(arguments: Arguments) -> anyhow::Result<()> {
     setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }).ok();
     paradyn_launch::check_pids(&arguments.pids)?;
 
-    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    let sources = sources::all();
-    let persistence = if arguments.once { Persistence::Once } else { Persistence::Redial };
-    let job = if arguments.supervised {
-        Job::supervised(std::io::stdin().as_fd().try_clone_to_owned()?.into())
+    let (host, sources) = (contact::host_name(), sources::all());
+    let persistence = match (&arguments.node, arguments.once) {
+        (Some(_), _) => Persistence::UntilItEnds,
+        (None, true) => Persistence::Once,
+        (None, false) => Persistence::Redial,
+    };
+    let stdin = || std::io::stdin().as_fd().try_clone_to_owned();
+    let job = if let Some(folder) = &arguments.node {
+        Job::of_node(stdin()?.into(), folder)?
+    } else if arguments.supervised {
+        Job::supervised(stdin()?.into(), &host)
             .context("the supervisor went away before it started the program")?
     } else {
         Job::attached(&arguments.pids, &arguments.spare)
     };
     let pids = job.processes().map(|process| process.pid).collect();
-    let leave_on: &[_] = match (arguments.supervised, paradyn_launch::was_ignored(libc::SIGHUP)) {
-        // It stays as long as its job, and the supervisor has started it with these ignored.
+    let leave_on: &[_] = match (
+        arguments.supervised || arguments.node.is_some(),
+        paradyn_launch::was_ignored(libc::SIGHUP),
+    ) {
+        // It stays as long as its job, and ignores these.
         (true, _) => &[],
         (false, true) => &[libc::SIGTERM, libc::SIGINT],
         (false, false) => &[libc::SIGTERM, libc::SIGINT, libc::SIGHUP],
     };
-    let link = Link::open(
-        arguments.connect,
-        persistence,
-        &host,
-        sources::metrics(&sources),
-        pids,
-        leave_on,
-    )
-    .context("cannot start the link to the front end")?;
+    let metrics = sources::metrics(&sources);
+    let hello = Hello { host: host.clone(), pid: std::process::id(), metrics, ..Hello::default() };
+    let (front_end, explain) = (arguments.connect, Box::new(explain));
+    let link = Link::open(Directions { front_end, persistence, hello, pids, explain }, leave_on)
+        .context("cannot start the link to the front end")?;
     Engine::new(Context::new(&host, job), sources, link).run()
 }

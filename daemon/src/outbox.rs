@@ -6,6 +6,7 @@ use paradyn_model::batch::{
     Batch, CollectionId, PhaseRequest, Readings, Refusal, Rows, SourceStatus, Started, Tally,
     TaskGraphNews,
 };
+use paradyn_model::rank::Ranks;
 use paradyn_model::{Interval, Labels, ResourceId};
 
 use crate::registry::Registry;
@@ -46,6 +47,7 @@ pub(crate) struct Outbox {
     pub refused: Vec<Refusal>,
     pub ended: Vec<CollectionId>,
     pub sources: Vec<SourceStatus>,
+    pub ranks: Option<Ranks>,
     /// Whether the batch that empties it is the daemon's last.
     pub is_closing: bool,
     phases: Vec<PhaseRequest>,
@@ -139,6 +141,7 @@ impl Outbox {
         batch.notes = std::mem::take(&mut self.notes).into_iter().collect();
         batch.ended = std::mem::take(&mut self.ended);
         batch.sources = std::mem::take(&mut self.sources);
+        batch.ranks = self.ranks.take();
         let has_more = !self.refused.is_empty();
         batch.last = self.is_closing && !has_more;
         (batch, has_more)

@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use paradyn_model::batch::NewResource;
 use paradyn_model::{Focus, ResourceId, Resources, Segment, Tree};
+use rustc_hash::FxHashSet;
 
 /// Stands for every resource that a full tree had no room for.
 pub const OTHER: &str = "[other]";
@@ -23,13 +24,18 @@ pub struct Registry {
     /// The first id that has not been announced.
     announced: u32,
     newly_retired: Vec<ResourceId>,
+    /// Whether the job has a launcher or ranks.
+    pub(crate) is_parallel: bool,
+    /// The launchers, shells and helper commands, which such a job's figures leave out.
+    pub(crate) aside: FxHashSet<ResourceId>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
         let resources = Resources::default();
         let announced = resources.count();
-        Self { resources, sizes: Default::default(), announced, newly_retired: Vec::new() }
+        let (sizes, newly_retired, is_parallel, aside) = Default::default();
+        Self { resources, sizes, announced, newly_retired, is_parallel, aside }
     }
 }
 
@@ -64,9 +70,22 @@ impl Registry {
         }
     }
 
-    /// Whether `id` lies within what `focus` takes of its tree.
+    /// Whether `id` lies within what `focus` takes of its tree. A task that is aside does only if
+    /// the focus names processes.
     pub fn is_in_focus(&self, id: ResourceId, focus: &Focus) -> bool {
-        focus.path(self.resources[id].tree).is_none_or(|path| self.resources.is_within(id, path))
+        let path = focus.path(self.resources[id].tree);
+        path.is_none_or(|path| self.resources.is_within(id, path))
+            && (path.is_some_and(|path| path.depth() > 1) || !self.is_aside(id))
+    }
+
+    /// Whether `id` is a process, or a thread of one, that is only around a parallel program. What
+    /// no process explains is that too.
+    pub fn is_aside(&self, id: ResourceId) -> bool {
+        let is_process = |&id: &ResourceId| self.resources[id].depth == 2;
+        self.is_parallel
+            && self.resources[id].tree == Tree::Machine
+            && (self.resources.lineage(id).find(is_process))
+                .is_some_and(|id| self.aside.contains(&id) || &*self.resources[id].name == EXITED)
     }
 
     /// `ids` and their ancestors below the roots, each once.

@@ -76,6 +76,10 @@ pub struct Measuring {
     /// The name that --connect takes [default: the program's]
     #[arg(long, env = "PARADYN_NAME")]
     pub name: Option<String>,
+    /// Take daemons and clients from other nodes, with TLS and a token: HOST:PORT, HOST, PORT, `any`
+    /// or `off` [default: `any` in a batch job or for a launcher that may use other nodes]
+    #[arg(long, value_name = "ADDRESS", env = "PARADYN_LISTEN", num_args = 0..=1, default_missing_value = "any")]
+    pub listen: Option<String>,
     /// Collect only what -e names or a client enables
     #[arg(long, env = "PARADYN_NO_CONSULT", value_parser = FalseyValueParser::new())]
     pub no_consult: bool,
@@ -122,7 +126,7 @@ pub struct Format {
 /// The options of a command that changes a live run.
 #[derive(Debug, Args)]
 pub struct Changing {
-    /// The front end, by name or socket [default: your only one]
+    /// The front end: its name, NAME@HOST, HOST:PORT, batch job, socket or contact file [default: your only one]
     #[arg(long, value_name = "NAME|ADDRESS", env = "PARADYN_CONNECT")]
     pub connect: Option<String>,
     #[command(flatten)]

@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod listen;
 mod plan;
 mod server;
 mod source;

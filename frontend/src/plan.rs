@@ -9,6 +9,7 @@ use paradyn_model::{Catalog, Metric, Pair, Settings, Tunables};
 use serde::{Deserialize, Serialize};
 
 use crate::cli::Measuring;
+use crate::listen::Listen;
 
 /// What is kept unless `--no-consult` is given.
 const DEFAULT_PAIRS: &[&str] = &[
@@ -50,6 +51,9 @@ pub struct Plan {
     pub command: Vec<String>,
     pub output: Option<OsString>,
     pub force: bool,
+    pub listen: Option<Listen>,
+    /// How many tasks of a launch each run the command, if the run is theirs together.
+    pub tasks: Option<u32>,
     pub settings: Settings,
     pub exclusions: Vec<String>,
     /// The user's own, each after its inputs.
@@ -77,6 +81,8 @@ impl Plan {
             command: command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
             output: options.output.map(Into::into),
             force: options.force,
+            listen: Listen::choose(options.listen.as_deref(), command)?,
+            tasks: None,
             settings: Settings::default(),
             exclusions: Vec::new(),
             derived: Vec::new(),

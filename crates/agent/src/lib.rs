@@ -16,6 +16,7 @@ mod gomp;
 mod graph;
 mod loader;
 mod mpi;
+mod node;
 mod ompt;
 mod process;
 mod pthread;

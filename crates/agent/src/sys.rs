@@ -12,7 +12,7 @@ pub const PAGE: usize = 4096;
 ///
 /// # Safety
 /// The arguments must suit the call.
-unsafe fn call<const N: usize>(number: libc::c_long, arguments: [usize; N]) -> Option<usize> {
+pub unsafe fn call<const N: usize>(number: libc::c_long, arguments: [usize; N]) -> Option<usize> {
     let [a, b, c, d, e, f] = core::array::from_fn(|i| arguments.get(i).copied().unwrap_or(0));
     // SAFETY: passed on to the caller.
     keeping_errno(|| usize::try_from(unsafe { libc::syscall(number, a, b, c, d, e, f) }).ok())

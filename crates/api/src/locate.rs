@@ -27,7 +27,7 @@ pub enum LocateError {
     )]
     NotPrivate(PathBuf),
     #[error(
-        "no front end of yours is running on this host. Start one with `paradyn-fe run -- \
+        "no front end of yours is running on this host, or listens for other hosts. Start one with `paradyn-fe run -- \
          COMMAND`, or read a saved run with `--from FILE`"
     )]
     NoneRunning,
@@ -54,15 +54,6 @@ pub enum LocateError {
          its path to `--connect`"
     )]
     NoToken(String),
-}
-
-/// The socket of the front end that `wanted` names, by its name or its socket's path. Without
-/// `wanted`, that of the user's only front end.
-pub fn find(wanted: Option<&str>) -> Result<PathBuf, LocateError> {
-    match wanted.map(str::trim) {
-        Some(path) if path.contains('/') => Ok(path.into()),
-        name => Folder::of_user()?.find(name),
-    }
 }
 
 /// The folder of one user's sockets.
@@ -128,8 +119,13 @@ impl Folder {
         Ok(self.socket(name))
     }
 
+    /// The path of a file in it.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
     fn socket(&self, name: &str) -> PathBuf {
-        self.0.join(format!("{name}.sock"))
+        self.file(&format!("{name}.sock"))
     }
 
     fn is_running(&self, name: &str) -> bool {

@@ -14,6 +14,7 @@ use crate::check::{find_in_path, is_runnable};
 use crate::control::{Answer, Channel, News, Received, socket_pair};
 use crate::error::cannot;
 use crate::helper::detached_ignoring;
+use crate::inherited::Inherited;
 use crate::{LaunchError, check_pids};
 
 const NAME: &str = "paradynd";
@@ -99,6 +100,14 @@ pub fn attach(pids: &[u32], socket: &Path) -> Result<Child, LaunchError> {
         command.args(["--pid", &pid.to_string()]);
     }
     command.spawn().map_err(cannot("start paradynd"))
+}
+
+/// For a daemon that a rank has started with every signal blocked: takes the signal state that a
+/// supervisor would have given it.
+pub fn stay_with_the_job() {
+    let clean = Inherited::ignoring(&[MEANT_FOR_THE_JOB, &[libc::SIGPIPE]].concat());
+    // SAFETY: it closes no descriptor.
+    unsafe { clean.restore() };
 }
 
 fn command(socket: &Path, ignored: &[libc::c_int]) -> Result<Command, LaunchError> {

@@ -50,6 +50,8 @@ pub enum LaunchError {
     NoDaemon,
     #[error("`paradynd --probe` gave no usable answer: {0}")]
     Probe(String),
+    #[error(transparent)]
+    Agent(#[from] crate::agent::AgentError),
     #[error("cannot {what}: {cause}")]
     System { what: &'static str, cause: io::Error },
 }

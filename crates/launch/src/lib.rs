@@ -9,6 +9,7 @@
 pub mod agent;
 mod check;
 mod child;
+pub mod cluster;
 pub mod control;
 mod daemon;
 mod error;
@@ -26,10 +27,10 @@ mod witness;
 
 pub use agent::check_agent;
 pub use check::{check_pids, check_program};
-pub use daemon::{Check, attach, find_daemon, probe, survey};
+pub use daemon::{Check, attach, find_daemon, probe, stay_with_the_job, survey};
 pub use error::LaunchError;
 pub use exit::Exit;
 pub use helper::detached;
 pub use inherited::was_ignored;
-pub use supervisor::supervise;
+pub use supervisor::{Measuring, supervise};
 pub use survivors::Survivors;

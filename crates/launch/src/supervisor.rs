@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, getpgid, getpgrp, getpid, set_child_subreaper};
 
-use crate::agent::{Agent, Program};
+use crate::agent::{Agent, Program, Variables};
 use crate::check::explain_failed_exec;
 use crate::child::Held;
 use crate::control::{Answer, News, Preload, Received, Usage};
@@ -19,7 +19,7 @@ use crate::reap::{self, State};
 use crate::signals::{self, Caught, SignalSet, Trap};
 use crate::terminal::Terminal;
 use crate::witness::Witness;
-use crate::{Exit, LaunchError, Survivors, family};
+use crate::{Exit, LaunchError, Survivors, cluster, family};
 
 /// How long the program is held for the daemon's first collections.
 const START_PATIENCE: Duration = Duration::from_secs(5);
@@ -28,8 +28,21 @@ const END_PATIENCE: Duration = Duration::from_millis(700);
 /// How long the daemon then has to deliver its last batch. With the above, under 5 s.
 const LEAVE_PATIENCE: Duration = Duration::from_secs(4);
 
-/// Runs `command` under a daemon that reports to the front end at `socket`, and returns once the
-/// command has ended and the daemon has gone. If the daemon fails, `warn` is told and the command
+/// Who measures a supervised command.
+pub enum Measuring<'a> {
+    /// A daemon of the supervisor's own.
+    Own {
+        /// The socket or contact file of its front end.
+        front_end: &'a Path,
+        /// That front end's contact file, if ranks on other nodes are to join it.
+        contact: Option<&'a Path>,
+    },
+    /// Its node's daemon, which it joins once these variables are set.
+    ByNode(Variables),
+}
+
+/// Runs `command`, and returns once it has ended and the supervisor's daemon has gone.
+/// If the daemon fails, `warn` is told and the command
 /// runs all the same. The survivors are given only if it was measured to its end.
 ///
 /// Meanwhile this process passes on the signals that it is sent, and adopts the job's orphans.
@@ -37,24 +50,31 @@ const LEAVE_PATIENCE: Duration = Duration::from_secs(4);
 /// other until this returns. Inherited pipes and sockets, but for stderr, become `/dev/null`.
 pub fn supervise(
     command: &[OsString],
-    socket: &Path,
+    measuring: Measuring,
     front_end: Option<u32>,
     warn: &dyn Fn(&str),
 ) -> Result<(Exit, Option<Survivors>), LaunchError> {
     let program = Path::new(command.first().ok_or(LaunchError::NoCommand)?);
     let pipes = Pipes::inherited();
     let unmeasured = |error: &LaunchError| warn(&format!("{error}; the program runs unmeasured"));
-    let daemon = Daemon::start(socket).inspect_err(unmeasured).ok();
-    let (agent, traits) = (Agent::prepare(), Program::inspect(program));
-    let mut variables = Vec::new();
-    if let (Ok(agent), Some(daemon)) = (&agent, &daemon) {
-        agent.folder().name_reader(daemon.pid());
-        variables = agent.variables_for(&traits);
-    }
+    let (mut command, traits) = (command.to_vec(), Program::inspect(program));
+    let (mut daemon, mut agent) = (None, Err(String::new()));
+    let variables = match measuring {
+        Measuring::ByNode(variables) => variables,
+        Measuring::Own { front_end, contact } => {
+            daemon = Daemon::start(front_end).inspect_err(unmeasured).ok();
+            agent = Agent::prepare_for(contact).map_err(|error| error.to_string());
+            let both = agent.as_ref().ok().zip(daemon.as_ref());
+            both.map_or_else(Vec::new, |(agent, daemon)| {
+                agent.folder().name_reader(daemon.pid());
+                agent.variables_for(&traits, &mut command)
+            })
+        }
+    };
     let trap = Trap::set().map_err(cannot("catch signals"))?;
     let mut spare = family::children_of(std::process::id());
     set_child_subreaper(Some(getpid())).ok();
-    let held = Held::fork(command, &variables, daemon.as_ref().map(Daemon::pid));
+    let held = Held::fork(&command, &variables, daemon.as_ref().map(Daemon::pid));
     let held = held.map_err(cannot("start the program"))?;
     pipes.let_go();
     let witness = Witness::start().ok();
@@ -70,8 +90,7 @@ pub fn supervise(
         terminal: None,
         warn,
     };
-    let folder =
-        agent.as_ref().map(|agent| agent.folder().path().into()).map_err(ToString::to_string);
+    let folder = agent.as_ref().map(|agent| agent.folder().path().into()).map_err(Clone::clone);
     let started = supervisor.start(held, program, Preload { folder, is_static: traits.is_static });
     supervisor.wait_for_end();
     let (ended, spare) = (Instant::now(), supervisor.spare.clone());
@@ -128,6 +147,9 @@ impl Supervisor<'_> {
     }
 
     fn finish(&mut self) -> Result<Exit, LaunchError> {
+        if self.daemon.is_none() {
+            cluster::ask_for_a_look();
+        }
         self.tell(&News::Ended);
         self.listen(Some(Answer::Seen), END_PATIENCE);
         self.reap_orphans();

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::sweep::Depth;
 use super::{Counter, Counts};
+use crate::registry::Registry;
 use crate::rows::RowTotals;
 use crate::source::{Turn, Value};
 
@@ -66,8 +67,9 @@ impl Meter {
     }
 
     /// The first of `candidates`, hosts or processes, that can have a part in its focus.
-    pub fn first_of(&self, candidates: &[ResourceId], resources: &Resources) -> Option<ResourceId> {
-        candidates.iter().copied().find(|&candidate| {
+    pub fn first_of(&self, candidates: &[ResourceId], resources: &Registry) -> Option<ResourceId> {
+        let counts = |&id: &ResourceId| self.path.depth() > 1 || !resources.is_aside(id);
+        candidates.iter().copied().filter(counts).find(|&candidate| {
             let segments = self.path.segments.iter().take(resources[candidate].depth).cloned();
             resources
                 .is_within(candidate, &Path { tree: Tree::Machine, segments: segments.collect() })

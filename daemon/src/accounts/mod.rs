@@ -13,7 +13,7 @@ use paradyn_model::ResourceId;
 
 pub use counter::Counter;
 pub(crate) use counter::{Counts, Figures, PerCounter};
-use ledger::{Account, Ledger};
+use ledger::{Account, Ledger, Posting};
 pub(crate) use meter::Meter;
 pub use meter::Split;
 use sweep::{Depth, Sweep, Wants};
@@ -107,14 +107,18 @@ impl Accounts {
         if self.wants == Wants::default() {
             return;
         }
-        let postings = self.ledger.enter(sweep);
+        let mut postings = self.ledger.enter(sweep);
         if is_held {
             return;
+        }
+        let is_parallel = registry.is_parallel;
+        if is_parallel {
+            keep_to_the_program(&mut postings, registry);
         }
         for counter in Counter::ALL {
             let unread = sweep.processes.iter().filter(|process| process.unreadable[counter]);
             self.unread[counter] = (unread.map(|process| process.resource))
-                .chain(sweep.reaped_unreadable[counter].then_some(host))
+                .chain((sweep.reaped_unreadable[counter] && !is_parallel).then_some(host))
                 .collect();
         }
         // Unseen context switches are learnt only from the supervisor, with no hint of when they
@@ -129,7 +133,7 @@ impl Accounts {
                 Account::Process(resource) | Account::Thread(resource) => resource,
             };
             let mut dated = *gain;
-            if matches!(account, Account::Job | Account::ExitedProcesses) {
+            if *account == Account::ExitedProcesses || (*account == Account::Job && !is_parallel) {
                 dated[Counter::ContextSwitches] -= undated;
             }
             for meter in self.meters.values_mut() {
@@ -140,6 +144,18 @@ impl Accounts {
             meter.is_blind = meter.first_of(&self.unread[meter.counter], registry).is_some();
         }
     }
+}
+
+/// Makes the job's gain that of the processes which are not aside.
+fn keep_to_the_program(postings: &mut Vec<Posting>, registry: &Registry) {
+    let mut program = Counts::default();
+    for (account, gain) in postings.iter() {
+        if matches!(*account, Account::Process(process) if !registry.is_aside(process)) {
+            program += *gain;
+        }
+    }
+    postings.retain(|(account, _)| *account != Account::Job);
+    postings.push((Account::Job, program));
 }
 
 fn want(wants: &mut Wants, meter: &Meter) {

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::gap::{Cause, Gap};
 use crate::job::Job;
+use crate::registry::Registry;
 
 /// The most gaps of ended processes that are remembered.
 const MAX_CLOSED: usize = 10_000;
@@ -48,11 +49,12 @@ impl Gaps {
     }
 
     /// Replaces the open ones with `found`, and with the processes of `job` that have no agent.
-    pub fn renew(&mut self, found: Vec<Gap>, job: Option<&Job>) {
+    pub fn renew(&mut self, found: Vec<Gap>, job: Option<&Job>, registry: &Registry) {
         let before = std::mem::take(&mut self.open);
         found.into_iter().for_each(|gap| self.add(gap));
         let mut known = std::mem::take(&mut self.inspected);
-        for (job, process) in job.iter().flat_map(|job| job.processes().map(move |p| (job, p))) {
+        let processes = job.iter().flat_map(|job| job.processes().map(move |p| (job, p)));
+        for (job, process) in processes.filter(|(_, p)| !registry.is_aside(p.resource)) {
             let verdict = known.remove(&process.resource).or_else(|| match job.is_before_exec() {
                 true => job.is_static().then_some(Err(Cause::Static)),
                 false => inspect(process.threads().next()?.tid),

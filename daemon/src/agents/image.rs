@@ -29,6 +29,7 @@ pub struct Image {
     alive: Cell<u64>,
     ended: Cell<Option<u64>>,
     is_overwritten: Cell<bool>,
+    is_confirmed: Cell<bool>,
     comm: String,
     threads: RefCell<FxHashMap<u32, ResourceId>>,
     names: RefCell<Names>,
@@ -59,6 +60,7 @@ impl Image {
             control: control.clone(),
             ended: None.into(),
             is_overwritten: false.into(),
+            is_confirmed: false.into(),
             comm,
             threads: RefCell::default(),
             names: RefCell::default(),
@@ -96,6 +98,17 @@ impl Image {
     pub fn process(&self, cx: &mut Context) -> ResourceId {
         let first = self.thread(self.pid, cx);
         cx.registry[first].parent.unwrap_or(first)
+    }
+
+    /// Names its process for the rank that MPI has given it, if its launcher's variables have not.
+    pub(super) fn confirm_rank(&self, cx: &mut Context) {
+        let told = self.segment().and_then(|segment| segment.header().rank());
+        if let Some(told) = told.filter(|_| !self.is_confirmed.replace(true)) {
+            let before = self.process(cx);
+            if cx.confirm_rank(self.pid, told.rank, told.size) != before {
+                self.threads.borrow_mut().clear();
+            }
+        }
     }
 
     /// The resource of one of its threads.

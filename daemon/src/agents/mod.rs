@@ -193,6 +193,7 @@ impl Context {
         self.agents.discover();
         let mut images = self.agents.images();
         images.iter().for_each(|image| image.check(false));
+        images.iter().for_each(|image| image.confirm_rank(self));
         self.agents.phases.extend(images.iter().flat_map(|image| image.new_phases()));
         self.find_gaps(&images);
         self.agents.finish_closing();
@@ -217,7 +218,7 @@ impl Context {
             found.push(Gap { process, cause: Cause::NoRoom });
         }
         let job = Some(&self.job).filter(|_| self.agents.wanted() != Want::NOTHING);
-        self.agents.gaps.renew(found, job);
+        self.agents.gaps.renew(found, job, &self.registry);
     }
 
     /// Gives up on a segment that holds what no agent can have written.

@@ -28,6 +28,8 @@ pub struct Process {
     pub(super) parent: Option<u32>,
     /// It stays in the job after its end, until it is reaped.
     pub(super) has_ended: bool,
+    /// Whether its agent has said that it is about to end.
+    pub(super) is_departing: bool,
     /// Whether it has reaped no child.
     pub(super) is_childless: bool,
     /// Why the last sweep could not read all that was wanted.
@@ -56,6 +58,7 @@ impl Process {
             key,
             parent: None,
             has_ended: false,
+            is_departing: false,
             is_childless: false,
             failure: None,
             name: name.to_owned(),
@@ -222,8 +225,8 @@ impl Process {
         for counter in Counter::ALL {
             wanted[counter] = match pass.wants[counter] {
                 None => false,
-                Some(Depth::Job) => counter.is_per_thread(),
-                Some(Depth::Process) => reading.own[counter].is_none(),
+                // At any time the job may turn out to be parallel, and so a sum over processes.
+                Some(Depth::Job | Depth::Process) => reading.own[counter].is_none(),
                 Some(Depth::Thread) => true,
             };
         }

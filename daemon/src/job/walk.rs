@@ -56,7 +56,9 @@ impl Job {
         if std::mem::replace(&mut self.wants, wants) != wants {
             self.close_files();
         }
-        let is_searching = self.births.call_for_search(now) || self.stage() >= Some(Stage::Ended);
+        let is_searching = self.births.call_for_search(now)
+            | std::mem::take(&mut self.must_search)
+            | (self.stage() >= Some(Stage::Ended));
         let command = self.supervision.as_ref().map(|s| (s.command, s.stage));
         let mut pass =
             Pass { now, wants, is_searching, command, machine, registry, keys: self.keys };
@@ -84,7 +86,7 @@ impl Job {
         if let Some(supervisor) = supervisor.filter(|_| pass.is_searching) {
             queue.extend(self.adopt(family::children_of(supervisor), pass));
         }
-        while let Some(mut process) = queue.pop_front() {
+        while let Some(mut process) = queue.pop_front().or_else(|| self.admit(pass)) {
             let Some(mut reading) = process.read(pass) else {
                 process.end(pass);
                 self.pids.remove(&process.pid);
@@ -103,6 +105,18 @@ impl Job {
             }
             self.processes.push(process);
         }
+    }
+
+    /// The next process that has knocked and has turned out to be no descendant of the others.
+    fn admit(&mut self, pass: &mut Pass) -> Option<Process> {
+        while !self.newcomers.is_empty() {
+            let pid = self.newcomers.remove(0);
+            if let Some(process) = self.adopt(vec![pid], pass).pop() {
+                self.alarms.extend(super::alarm(pid));
+                return Some(process);
+            }
+        }
+        None
     }
 
     /// Those of `pids` that are new to the job.

@@ -13,7 +13,8 @@ int main(int count, char **words) {
     for (int i = 0; i < count; i++) printf("argument %s\n", words[i]);
     unsigned hash = 0;
     for (char **entry = environ; *entry; entry++)
-        if (strncmp(*entry, "LD_PRELOAD=", 11) && strncmp(*entry, "PARADYN_AGENT=", 14))
+        if (strncmp(*entry, "LD_PRELOAD=", 11) && strncmp(*entry, "PARADYN_AGENT=", 14) &&
+            strncmp(*entry, "PARADYN_MEMBER=", 15))
             for (char *c = *entry; *c; c++) hash = hash * 31 + *c;
     printf("environment %u\n", hash);
     for (int fd = 0; fd < 256; fd++)

@@ -13,6 +13,7 @@ mod save;
 mod serve;
 mod show;
 mod status;
+mod step;
 mod tasks;
 
 use anyhow::Result;

@@ -12,11 +12,12 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use paradyn_launch::Survivors;
+use paradyn_launch::cluster::Step;
+use paradyn_launch::{Measuring, Survivors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{block_on, report};
+use super::{block_on, report, step};
 use crate::cli::Run;
 use crate::plan::Plan;
 use crate::server::{Ending, FrontEnd, Saved};
@@ -28,27 +29,54 @@ const CLOSE_PATIENCE: Duration = Duration::from_secs(20);
 /// end waits this long for it, which is less than the 30 s after which Slurm kills.
 const SIGNAL_GRACE: Duration = Duration::from_secs(20);
 
+/// How long the other tasks of a launch are still measured when the first has failed.
+const AFTER_FAILURE: Duration = Duration::from_secs(2);
+
 /// A front end that daemons can join.
 #[derive(Serialize, Deserialize)]
 struct Ready {
     name: String,
     socket: OsString,
+    /// Its contact file, and what sets that apart from any other run's.
+    contact: Option<(OsString, String)>,
     archive: OsString,
 }
 
 type Outcome<T> = std::result::Result<T, String>;
 
 pub fn run(Run { measuring, command }: Run) -> Result<()> {
-    let plan = Plan::new(measuring, command[0].as_ref(), &command)?;
+    let mut plan = Plan::new(measuring, command[0].as_ref(), &command)?;
     paradyn_launch::check_program(&command[0])?;
     paradyn_launch::find_daemon()?;
+    let mut step = Step::of_this_process();
+    match step {
+        Some(step @ Step { rank: 0, .. }) => step::lead(step, &mut plan),
+        Some(follower) => {
+            step::follow(follower, &command)?;
+            step = None;
+        }
+        None => {}
+    }
     let (front_end, ready) = Remote::start(&plan)?;
     say(&format!("measuring `{}` into {}", ready.name, ready.archive.display()));
 
     let pid = front_end.process.id();
-    let exit = paradyn_launch::supervise(&command, ready.socket.as_ref(), Some(pid), &say);
+    let contact = ready.contact.as_ref().map(|(file, run)| (Path::new(file), run));
+    let measuring = match step.and(contact) {
+        Some((file, run)) => {
+            Step::joining(&command, file, run).map(|(words, it)| (words, Measuring::ByNode(it)))
+        }
+        None => {
+            let (front_end, contact) = (ready.socket.as_ref(), contact.map(|(file, _)| file));
+            Ok((command, Measuring::Own { front_end, contact }))
+        }
+    };
+    let exit = measuring.and_then(|(command, measuring)| {
+        paradyn_launch::supervise(&command, measuring, Some(pid), &say)
+    });
     let ending = exit.as_ref().map_or(Ending::NeverBegan, |(exit, _)| Ending::Exited(exit.code()));
-    let saved = front_end.finish(ending);
+    let saved =
+        front_end.finish(ending, if step.is_some() { Duration::MAX } else { CLOSE_PATIENCE });
     let (exit, survivors) = exit?;
     if let Some(warning) = survivors.and_then(Survivors::warning) {
         say(&warning);
@@ -86,7 +114,7 @@ impl Remote {
     }
 
     /// Tells the front end that the command has ended, and waits until the archive is closed.
-    fn finish(mut self, ending: Ending) -> Result<Saved> {
+    fn finish(mut self, ending: Ending, patience: Duration) -> Result<Saved> {
         // It may have been stopped, and then its answer is already in the pipe.
         send(&mut self.down, &ending).ok();
         let (answer, answered) = mpsc::channel();
@@ -96,7 +124,7 @@ impl Remote {
             answer.send(saved).ok();
         });
         let saved =
-            answered.recv_timeout(CLOSE_PATIENCE).ok().context("the front end does not answer")?;
+            answered.recv_timeout(patience).ok().context("the front end does not answer")?;
         saved.context("the front end died during the run")?.map_err(anyhow::Error::msg)
     }
 }
@@ -110,12 +138,20 @@ pub async fn front_end() -> Result<()> {
     };
     let path = |path: &Path| path.as_os_str().to_owned();
     let (socket, archive) = (path(front_end.socket()), path(front_end.archive()));
-    tell_run(Ok(Ready { name: front_end.name().to_owned(), socket, archive })).ok();
+    let contact = front_end.contact().map(|it| (path(&it.path), it.certificate.clone()));
+    tell_run(Ok(Ready { name: front_end.name().to_owned(), socket, contact, archive })).ok();
 
     let daemons_gone = front_end.daemons_gone();
+    let tasks_ended = plan.tasks.map(|size| front_end.tasks_ended(size));
     let end = async {
         let word = tokio::task::spawn_blocking(|| receive(&mut std::io::stdin().lock()));
         if let Ok(Some(ending)) = word.await {
+            if let Some(tasks_ended) = tasks_ended {
+                // The others may hang until the launcher learns from `run` that this one failed.
+                let patience =
+                    if ending == Ending::Exited(0) { Duration::MAX } else { AFTER_FAILURE };
+                tokio::time::timeout(patience, tasks_ended).await.ok();
+            }
             return ending;
         }
         // `run` was killed. The job goes on, and so does its measuring.

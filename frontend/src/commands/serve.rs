@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use paradyn_api::contact::Contact;
 
 use super::report;
 use crate::cli::Measuring;
@@ -16,7 +17,7 @@ pub async fn serve(options: Measuring) -> Result<()> {
     say(&format!(
         "serving at {} into {}. Join with `paradynd exec --connect {} -- COMMAND`; Ctrl-C or \
          `paradyn-fe stop` ends it",
-        front_end.socket().display(),
+        front_end.contact().map_or(front_end.socket().display().to_string(), Contact::address),
         front_end.archive().display(),
         quoted(front_end.name()),
     ));

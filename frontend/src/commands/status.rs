@@ -39,7 +39,7 @@ fn daemons(daemons: &[DaemonStatus]) -> String {
     if daemons.is_empty() {
         return "No daemon has joined.\n".to_owned();
     }
-    let mut table = Table::new(&["daemon", ">pid", "state", ">batches", "sources"]);
+    let mut table = Table::new(&["daemon", ">pid", "state", "ranks", ">batches", "sources"]);
     let mut details = Vec::new();
     for daemon in daemons {
         let state = match daemon.state {
@@ -48,7 +48,16 @@ fn daemons(daemons: &[DaemonStatus]) -> String {
         };
         let sources =
             Vec::from_iter(daemon.sources.iter().map(|s| format!("{} {}", s.name, s.state)));
-        table.row(&[&daemon.host, &daemon.pid, &state, &daemon.batches, &sources.join(", ")]);
+        let ranks =
+            daemon.ranks.as_ref().map(|it| view::ranks::list(&it.stretches())).unwrap_or_default();
+        table.row(&[
+            &daemon.host,
+            &daemon.pid,
+            &state,
+            &ranks,
+            &daemon.batches,
+            &sources.join(", "),
+        ]);
         for source in daemon.sources.iter().filter(|source| !source.counts.is_empty()) {
             let counts =
                 Vec::from_iter(source.counts.iter().map(|(name, n)| format!("{name} {n}")));

@@ -12,7 +12,6 @@ use tokio::sync::mpsc::{self, WeakSender};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::client_service::refusal;
 use super::hub::Hub;
 
 /// How many events' orders can wait for a daemon before it is cut off.
@@ -46,7 +45,8 @@ impl DaemonService for Daemons {
         let (link, outgoing) = mpsc::channel(QUEUE);
         let replies = link.downgrade();
         let (daemon, orders) = hub.with(|manager| {
-            let (daemon, orders) = manager.join(hello).map_err(refusal)?;
+            let (daemon, orders) =
+                manager.join(hello).map_err(|ended| Status::unavailable(ended.to_string()))?;
             hub.links.insert(daemon, link);
             Ok::<_, Status>((daemon, orders))
         })?;

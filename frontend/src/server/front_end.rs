@@ -7,6 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
+use futures_util::future::OptionFuture;
+use paradyn_api::contact::Contact;
 use paradyn_api::locate::{Folder, LocateError};
 use paradyn_api::pb::client_service_server::ClientServiceServer;
 use paradyn_api::pb::daemon_service_server::DaemonServiceServer;
@@ -20,14 +22,18 @@ use tokio::task::JoinHandle;
 use tokio::time::{MissedTickBehavior, timeout};
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::UnixListenerStream;
+use tonic::service::Routes;
 use tonic::transport::Server;
 
 use super::archiver::Archiver;
+use super::attendance;
 use super::client_service::Served;
 use super::daemon_service::Daemons;
 use super::hub::Hub;
+use super::network::Network;
 use super::new_archive::NewArchive;
 use super::signals::Signals;
+use crate::listen::Listen;
 use crate::plan::{Name, Plan};
 use crate::view::say;
 
@@ -46,6 +52,7 @@ pub struct FrontEnd {
     hub: Arc<Hub>,
     name: String,
     socket: Socket,
+    network: Option<Network>,
     archive: NewArchive,
     archiver: Archiver,
     server: JoinHandle<()>,
@@ -89,13 +96,13 @@ impl FrontEnd {
         let (name, listener, socket) = claim(&plan.name)?;
         let mut archive = NewArchive::create(plan)?;
         let hub = Arc::new(Hub::new(manager(plan, &name, archive.path())?));
-        let server = serve(hub.clone(), listener)?;
+        let (server, network) = serve(&hub, listener, plan.listen.as_ref(), &name)?;
         let archiver = Archiver::start(hub.clone(), &std::path::absolute(archive.path())?)?;
         archive.keep(true);
         let asked = plan.asked()?;
         let unrefused =
             hub.with(|run| asked.iter().flat_map(|p| run.catalog().collected_for(p)).collect());
-        Ok(Self { hub, name, socket, archive, archiver, server, signals, unrefused })
+        Ok(Self { hub, name, socket, network, archive, archiver, server, signals, unrefused })
     }
 
     pub fn name(&self) -> &str {
@@ -104,6 +111,17 @@ impl FrontEnd {
 
     pub fn socket(&self) -> &Path {
         &self.socket.0
+    }
+
+    /// How other nodes reach it, if they can.
+    pub fn contact(&self) -> Option<&Contact> {
+        self.network.as_ref().map(Network::contact)
+    }
+
+    /// Completes when the `size` tasks of a launch have all ended.
+    pub fn tasks_ended(&self, size: u32) -> impl Future<Output = ()> + use<> {
+        let hub = self.hub.clone();
+        async move { attendance::tasks_ended(&hub, size).await }
     }
 
     pub fn archive(&self) -> &Path {
@@ -144,20 +162,27 @@ impl FrontEnd {
     }
 
     async fn close(self, ending: Ending) -> Result<Saved> {
-        let Self { hub, socket, mut archive, archiver, server, .. } = self;
+        let Self { hub, socket, network, mut archive, archiver, server, .. } = self;
         let exit_status = match ending {
             Ending::Exited(status) => Some(status),
             Ending::Stopped | Ending::NeverBegan => None,
         };
         hub.with(DataManager::dismiss_daemons);
-        timeout(LEAVE_PATIENCE, hub.daemons_gone()).await.ok();
+        let gone = async {
+            hub.daemons_gone().await;
+            // One that the network has cut off may be on its way back.
+            if network.is_some() {
+                attendance::all_left(&hub).await;
+            }
+        };
+        timeout(LEAVE_PATIENCE, gone).await.ok();
         hub.with(|manager| {
             manager.run_mut().exit_status = exit_status;
             manager.finish();
         });
         let written = archiver.close();
         archive.keep(ending != Ending::NeverBegan);
-        drop(socket);
+        drop((socket, network));
 
         let mut run = hub.with(|manager| manager.status().run);
         run.archive_error = written.as_ref().err().map(ToString::to_string).or(run.archive_error);
@@ -227,21 +252,37 @@ fn manager(plan: &Plan, name: &str, archive: &Path) -> Result<DataManager> {
     Ok(manager)
 }
 
-fn serve(hub: Arc<Hub>, listener: UnixListener) -> Result<JoinHandle<()>> {
+/// Serves on the socket and, if there is to be one and it can be had, on a port.
+fn serve(
+    hub: &Arc<Hub>,
+    listener: UnixListener,
+    listen: Option<&Listen>,
+    name: &str,
+) -> Result<(JoinHandle<()>, Option<Network>)> {
     listener.set_nonblocking(true)?;
     let connections = UnixListenerStream::new(tokio::net::UnixListener::from_std(listener)?);
     let own = connections.filter(|stream| stream.as_ref().map_or(true, paradyn_api::is_own));
-    let mut closed = hub.closed.subscribe();
+    let closed = || {
+        let mut closed = hub.closed.subscribe();
+        Box::pin(async move { drop(closed.wait_for(Option::is_some).await) })
+    };
     let daemons = DaemonServiceServer::new(Daemons(hub.clone()));
-    let server = Server::builder()
-        .add_service(daemons.max_decoding_message_size(MAX_BATCH_BYTES))
-        .add_service(ClientServiceServer::new(Served::Live(hub)))
-        .serve_with_incoming_shutdown(own, async move {
-            closed.wait_for(Option::is_some).await.ok();
-        });
-    Ok(tokio::spawn(async {
-        if let Err(error) = server.await {
-            say(&format!("the front end no longer takes connections: {error}"));
+    let routes = Routes::new(daemons.max_decoding_message_size(MAX_BATCH_BYTES))
+        .add_service(ClientServiceServer::new(Served::Live(hub.clone())));
+    let opened = listen.map(|listen| Network::open(listen, name, routes.clone(), closed()));
+    let (network, remote) = match opened.transpose() {
+        Err(error) if listen.is_some_and(|listen| listen.is_optional) => {
+            say(&format!("{error:#}. Only this node is measured"));
+            (None, None)
         }
-    }))
+        opened => opened?.unzip(),
+    };
+    let local = Server::builder().add_routes(routes).serve_with_incoming_shutdown(own, closed());
+    let server = tokio::spawn(async {
+        let (local, remote) = tokio::join!(local, OptionFuture::from(remote));
+        if let Err(error) = local.and(remote.unwrap_or(Ok(()))) {
+            say(&format!("the front end stopped taking connections: {error}"));
+        }
+    });
+    Ok((server, network))
 }

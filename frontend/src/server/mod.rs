@@ -1,10 +1,12 @@
 //! The server: the data manager behind sockets, a clock and an archive.
 
 mod archiver;
+mod attendance;
 mod client_service;
 mod daemon_service;
 mod front_end;
 mod hub;
+mod network;
 mod new_archive;
 mod signals;
 mod subscriber;

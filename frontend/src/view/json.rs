@@ -56,12 +56,18 @@ pub fn status(status: &Status, current: &Phase) -> Value {
     let instances = Value::from_iter(status.instances.iter().map(instance));
     merged(
         run(&status.run),
-        json!({"phase": current.name, "daemons": daemons, "instances": instances}),
+        json!({"phase": current.name, "ranks": ranks(&status.daemons), "daemons": daemons, "instances": instances}),
     )
+}
+
+/// How many ranks were measured; `None` for a job without a launcher.
+fn ranks(daemons: &[DaemonStatus]) -> Option<usize> {
+    DaemonStatus::ranks_of(daemons).map(|ranks| ranks.measured.len())
 }
 
 fn daemon(daemon: &DaemonStatus) -> Value {
     json!({
+        "ranks": daemon.ranks.as_ref().map(|ranks| &ranks.measured),
         "host": daemon.host, "pid": daemon.pid, "state": daemon.state,
         "joined": daemon.joined.secs(), "last_heard": daemon.last_heard.secs(),
         "batches": daemon.batches, "batches_lost": daemon.batches_lost, "sources": daemon.sources,
@@ -151,7 +157,7 @@ pub fn report(report: &Report) -> Value {
         "elapsed": report.elapsed().secs(),
         "phase": report.phase.name,
         "live": report.live,
-        "ranks": null,
+        "ranks": ranks(&report.daemons),
         "efficiency": super::efficiency::json(&report.efficiency),
         "totals": Value::from_iter(report.totals.iter().map(total)),
         "functions": Value::from_iter(report.functions.iter().map(function)),

@@ -4,6 +4,7 @@ pub mod details;
 pub mod efficiency;
 pub mod json;
 pub mod plot;
+pub mod ranks;
 pub mod report;
 pub mod rows;
 pub mod table;

@@ -5,14 +5,19 @@ use std::collections::BTreeSet;
 use paradyn_efficiency::{Efficiency, Missing};
 use paradyn_model::answer::Answer;
 use paradyn_model::batch::SourceState;
+use paradyn_model::rank::Ranks;
 use paradyn_model::status::{DaemonState, DaemonStatus, Run};
 use paradyn_model::{Nanos, Pair, Path, Phase, PhaseId, Unit};
 
+use super::ranks;
 use super::table::Table;
 use super::{lines, peak, seconds};
 
 /// A pair that missed more of the run than this says how much it saw.
 pub const NEGLIGIBLE: Nanos = Nanos::from_millis(250);
+
+/// How many lost daemons are named.
+const MOST_LOST: usize = 8;
 
 /// What a report says about one phase, or the whole run.
 pub struct Report {
@@ -83,20 +88,37 @@ impl Report {
             PhaseId::GLOBAL => String::new(),
             _ => format!(", phase `{}`", self.phase.name),
         };
-        let hosts = BTreeSet::from_iter(self.daemons.iter().map(|daemon| &daemon.host)).len();
-        let nodes = if hosts == 1 { "1 node".to_owned() } else { format!("{hosts} nodes") };
+        let ranks = DaemonStatus::ranks_of(&self.daemons);
+        let count = ranks.as_ref().map_or(0, |ranks| ranks.measured.len());
+        // A host that has only the launcher is no node of the job.
+        let has_ranks = |daemon: &&DaemonStatus| {
+            count == 0 || daemon.ranks.as_ref().is_some_and(|ranks| !ranks.measured.is_empty())
+        };
+        let hosts = BTreeSet::from_iter(self.daemons.iter().filter(has_ranks).map(|it| &it.host));
+        let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let of_ranks =
+            if count == 0 { String::new() } else { format!(", {}", counted(count, "rank")) };
+        let place = format!("{of_ranks} on {}", counted(hosts.len(), "node"));
         let ending = match exit_status {
             _ if self.live => ", still running".to_owned(),
             Some(status) if *status != 0 => format!(", exit status {status}"),
             _ => String::new(),
         };
         let mut heading =
-            vec![format!("{name}{phase}: {} elapsed on {nodes}{ending}.", seconds(self.elapsed()))];
+            vec![format!("{name}{phase}: {} elapsed{place}{ending}.", seconds(self.elapsed()))];
         let lost = |daemon: &DaemonStatus| {
             let (host, since) = (&daemon.host, seconds(daemon.last_heard));
-            format!("Incomplete: the daemon on {host} was lost at {since}, so totals are too low.")
+            let its = daemon.ranks.as_ref().map(Ranks::stretches).filter(|its| !its.is_empty());
+            let its = its.map(|its| format!(", with {}", ranks::named(&its))).unwrap_or_default();
+            format!(
+                "Incomplete: the daemon on {host} was lost at {since}{its}, so totals are too low."
+            )
         };
-        heading.extend(self.lost().map(lost));
+        heading.extend(self.lost().map(lost).take(MOST_LOST));
+        let others = self.lost().skip(MOST_LOST).count();
+        heading
+            .extend((others > 0).then(|| format!("So were {others} more: `status` has them all.")));
+        heading.extend(ranks.filter(|_| !self.live).as_ref().and_then(ranks::shortfall));
         if !complete && !self.live && heading.len() == 1 {
             let until = seconds(*elapsed);
             heading

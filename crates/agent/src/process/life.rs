@@ -70,6 +70,7 @@ fn find_job() -> Option<Job> {
     let (mut name, mut folder) = (Path::new(), Path::new());
     name.write_str(FOLDER_VARIABLE).ok()?;
     folder.push(sys::variable(name.as_c_str())?).ok()?;
+    crate::node::arrive(&mut folder);
     let mut path = folder.clone();
     write!(path, "/{CONTROL_FILE}").ok()?;
     let file = File::open(path.as_c_str(), libc::O_RDONLY)?;
@@ -101,6 +102,7 @@ extern "C" fn at_exit() {
     if let Some(process) = Process::existing() {
         process.room.segment().header().exit(process.control.clock().now());
     }
+    crate::node::depart();
 }
 
 #[cfg_attr(all(feature = "preload", not(test)), unsafe(link_section = ".init_array"))]
@@ -120,7 +122,7 @@ extern "C" fn asan_options() -> *const c_char {
 
 /// A short path, with a zero after it.
 #[derive(Clone)]
-pub(super) struct Path {
+pub struct Path {
     bytes: [u8; 256],
     length: usize,
 }

@@ -10,7 +10,7 @@ use core::fmt::Write;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU32};
 
-pub use life::{job, objects_at_start, running_job};
+pub use life::{Path, job, objects_at_start, running_job};
 pub use lock::Lock;
 pub use nodes::Construct;
 use nodes::Nodes;

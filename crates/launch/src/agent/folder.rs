@@ -1,8 +1,8 @@
 //! The private folder that holds a job's control file and segments.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,7 +13,7 @@ use super::{AgentError, first_that_works, places};
 
 const PLACE_VARIABLE: &str = "PARADYN_SHM_DIR";
 /// The agent has room for a segment's path if its folder's is no longer.
-const MAX_PATH: usize = 200;
+const MAX_PATH: usize = 180;
 
 /// A claim on the folder. The supervisor and the daemon each hold one, and whichever lets go removes
 /// the folder. If both are killed, the user's next run does.
@@ -26,26 +26,34 @@ pub struct Folder {
 
 impl Folder {
     pub(super) fn create() -> Result<Self, AgentError> {
-        let places = places(PLACE_VARIABLE, ["/dev/shm".into(), "/tmp".into()]);
-        first_that_works(places, Self::create_in).map_err(|failures| AgentError {
-            cause: format!("the agent has no place for its shared memory ({failures})"),
-            fix: format!("Make room, or set {PLACE_VARIABLE} to a folder on this node"),
-        })
+        first_that_works(usual_places(), Self::create_in).map_err(no_place)
     }
 
     fn create_in(place: &Path) -> io::Result<Self> {
-        let prefix = format!("paradyn-{}-", rustix::process::geteuid().as_raw());
-        if place.as_os_str().len() + prefix.len() > MAX_PATH {
+        if place.as_os_str().len() + prefix().len() > MAX_PATH {
             return Err(io::Error::other("its path is too long"));
         }
-        sweep(place, &prefix);
-        let mut builder = tempfile::Builder::new();
-        let made = builder
-            .prefix(&prefix)
+        sweep(place, &prefix());
+        let made = (tempfile::Builder::new().prefix(&prefix()))
             .permissions(PermissionsExt::from_mode(0o700))
             .tempdir_in(place)?;
-        let folder = Self::claim(made.path())?;
-        drop(made.keep());
+        Self::furnish(&made.keep())
+    }
+
+    /// A path for the run `run`, from which the paths of its node daemons' folders follow.
+    pub(super) fn path_for(run: u64) -> PathBuf {
+        usual_places().swap_remove(0).join(format!("{}{:012x}", prefix(), run >> 16))
+    }
+
+    /// Makes the folder of a daemon that a rank has started, in place of a killed one's.
+    pub fn create_at(path: &Path) -> Result<Self, AgentError> {
+        path.parent().inspect(|place| sweep(place, &prefix()));
+        let made = DirBuilder::new().mode(0o700).create(path).and_then(|()| Self::furnish(path));
+        made.map_err(|error| no_place(format!("{}: {error}", path.display())))
+    }
+
+    fn furnish(path: &Path) -> io::Result<Self> {
+        let folder = Self::claim(path)?;
         // Written, not only sized, so that mapping it cannot fault.
         File::create_new(folder.path.join(CONTROL_FILE))?.write_all(&[0; size_of::<Control>()])?;
         folder.with_control(|control| control.init(best_clock(), segment_bytes()))?;
@@ -76,7 +84,7 @@ impl Folder {
     }
 
     /// Has each process of the job let `daemon` read its memory, where Yama would forbid that.
-    pub(crate) fn name_reader(&self, daemon: u32) {
+    pub fn name_reader(&self, daemon: u32) {
         if fs::read("/proc/sys/kernel/yama/ptrace_scope").is_ok_and(|scope| scope.starts_with(b"1"))
         {
             self.with_control(|control| control.reader.store(daemon.into(), Relaxed)).ok();
@@ -89,6 +97,21 @@ impl Drop for Folder {
         // A process that outlives the job may add a segment meanwhile.
         let is_gone = |_| fs::remove_dir_all(&self.path).is_ok() || !self.path.exists();
         (0..8).any(is_gone);
+    }
+}
+
+fn usual_places() -> Vec<PathBuf> {
+    places(PLACE_VARIABLE, ["/dev/shm".into(), "/tmp".into()])
+}
+
+fn prefix() -> String {
+    format!("paradyn-{}-", rustix::process::geteuid().as_raw())
+}
+
+fn no_place(failures: String) -> AgentError {
+    AgentError {
+        cause: format!("the agent has no place for its shared memory ({failures})"),
+        fix: format!("Make room, or set {PLACE_VARIABLE} to a folder on this node"),
     }
 }
 

@@ -17,12 +17,12 @@ use super::{AgentError, first_that_works, places, stand_in};
 const PLACE_VARIABLE: &str = "PARADYN_CACHE_DIR";
 const CONTENTS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/agent.so"));
 
-/// The library's path, for `LD_PRELOAD`.
-pub fn unpack() -> Result<PathBuf, AgentError> {
+/// The library's path, for `LD_PRELOAD`. If `is_shared`, other nodes will load it.
+pub fn unpack(is_shared: bool) -> Result<PathBuf, AgentError> {
     let user = rustix::process::geteuid();
     // A job's other nodes see the home folder. But root's programs may turn into other users.
-    let home =
-        std::env::home_dir().filter(|home| home.is_absolute() && home.is_dir() && !user.is_root());
+    let home = std::env::home_dir().filter(|home| home.is_absolute() && home.is_dir());
+    let home = home.filter(|_| is_shared || !user.is_root());
     let local = ["/tmp", "/var/tmp", "/dev/shm"]
         .map(|at| format!("{at}/paradyn-agent-{}", user.as_raw()).into());
     let usual = home.map(|home| home.join(".cache/paradyn")).into_iter().chain(local);
@@ -30,6 +30,21 @@ pub fn unpack() -> Result<PathBuf, AgentError> {
         cause: format!("the agent's library cannot be unpacked ({failures})"),
         fix: format!("Set {PLACE_VARIABLE} to a folder of your own from which programs can run"),
     })
+}
+
+/// Puts an Open MPI tune file that exports the variables `names` beside `library`.
+pub fn add_tune_file<'a>(
+    library: &Path,
+    names: impl Iterator<Item = &'a str>,
+) -> Result<PathBuf, AgentError> {
+    let folder = library.ancestors().skip(1).find(|folder| folder.is_dir());
+    let path = folder.unwrap_or(library).join("open-mpi.conf");
+    let text: String = names.map(|name| format!("-x {name}\n")).collect();
+    install(&path, text.as_bytes()).map_err(|error| AgentError {
+        cause: format!("{} cannot be written ({error})", path.display()),
+        fix: format!("Set {PLACE_VARIABLE} to a folder of your own that all nodes share"),
+    })?;
+    Ok(path)
 }
 
 fn unpack_in(place: &Path) -> io::Result<PathBuf> {

@@ -68,8 +68,8 @@ impl Gauge {
                 }
             }
         }
-        // No task is a count of zero, but it is not a size.
-        if parts.is_empty() && self.level == Level::Rss {
+        // No task is a count of zero, but it is not a size, unless other nodes may have the tasks.
+        if parts.is_empty() && self.level == Level::Rss && !cx.registry.is_parallel {
             return f64::NAN.into();
         }
         let mut rows = BTreeMap::new();

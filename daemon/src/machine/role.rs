@@ -1,0 +1,154 @@
+//! What each process is to a parallel job: a rank, another part of the program, or only around it.
+
+use std::ffi::CStr;
+use std::fs;
+
+use paradyn_launch::cluster::is_launcher;
+use paradyn_shm::launcher::{self, Task};
+
+/// Programs that are there to run others.
+const WRAPPERS: &[&str] = &[
+    "apptainer",
+    "ash",
+    "bash",
+    "busybox",
+    "chrt",
+    "csh",
+    "dash",
+    "env",
+    "fish",
+    "flock",
+    "gdb",
+    "hwloc-bind",
+    "ionice",
+    "ksh",
+    "ksh93",
+    "likwid-pin",
+    "ltrace",
+    "nice",
+    "nohup",
+    "numactl",
+    "paradyn-fe",
+    "paradynd",
+    "perf",
+    "prlimit",
+    "rsh",
+    "setsid",
+    "sh",
+    "singularity",
+    "ssh",
+    "starter",
+    "stdbuf",
+    "strace",
+    "sudo",
+    "taskset",
+    "tcsh",
+    "time",
+    "timeout",
+    "unshare",
+    "xargs",
+    "zsh",
+];
+/// What scripts run on their way to the program.
+const UTILITIES: &[&str] = &[
+    "awk", "basename", "bc", "cat", "chmod", "cp", "cut", "date", "dirname", "echo", "expr",
+    "find", "gawk", "getconf", "grep", "gzip", "head", "hostname", "id", "ldd", "ln", "ls",
+    "lscpu", "mawk", "mkdir", "mktemp", "mv", "nproc", "printf", "readlink", "realpath", "rm",
+    "scontrol", "sed", "seq", "sleep", "sort", "tail", "tar", "tee", "touch", "tr", "true",
+    "uname", "uniq", "wc", "which",
+];
+
+/// A process's part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Any process that is none of the others.
+    Program,
+    Rank(u32),
+    /// A copy that a rank has made of itself.
+    Fork,
+    /// A command that a rank runs, or a utility that a script does.
+    Helper,
+    /// A shell, or the like.
+    Wrapper,
+    Launcher,
+}
+
+impl Role {
+    /// Whether a parallel job's figures leave it out.
+    pub fn is_aside(self) -> bool {
+        matches!(self, Self::Helper | Self::Wrapper | Self::Launcher)
+    }
+}
+
+/// What `/proc` tells of a living process.
+pub(super) struct Traits {
+    /// The file name of what it runs, which for a script is the interpreter.
+    pub executable: String,
+    pub task: Option<Task>,
+}
+
+impl Traits {
+    /// `None` once it has ended, and in the middle of an exec.
+    pub fn of(pid: u32) -> Option<Self> {
+        let executable = fs::read_link(format!("/proc/{pid}/exe")).ok()?;
+        let settings = fs::read(format!("/proc/{pid}/environ")).ok().filter(|it| !it.is_empty())?;
+        Some(Self {
+            executable: executable.file_name()?.to_string_lossy().into_owned(),
+            task: Task::of(|name| launcher::find(&settings, name)),
+        })
+    }
+}
+
+/// The task in which the daemon runs, if that is a session and not a rank.
+pub(super) fn own_session() -> Option<Task> {
+    let settings = fs::read("/proc/self/environ").ok()?;
+    let get = |name: &CStr| launcher::find(&settings, name);
+    Task::of(get).filter(|task| task.is_session(get))
+}
+
+/// The role of the process called `name`, given that of its nearest known ancestor and that one's
+/// name.
+pub(super) fn choose(name: &str, traits: Option<&Traits>, above: Option<(Role, &str)>) -> Role {
+    let executable = traits.map_or(name, |traits| &traits.executable);
+    let rank = traits.and_then(|traits| traits.task).map(|task| task.rank);
+    match above {
+        _ if is_launcher(name) || is_launcher(executable) => Role::Launcher,
+        Some((Role::Rank(_) | Role::Fork, parent)) if parent == name => Role::Fork,
+        Some((Role::Rank(_) | Role::Fork | Role::Helper, _))
+            if rank.is_some() || traits.is_none() =>
+        {
+            Role::Helper
+        }
+        _ if WRAPPERS.contains(&executable) => Role::Wrapper,
+        Some((Role::Wrapper, _)) if UTILITIES.contains(&name) => Role::Helper,
+        _ => rank.map_or(Role::Program, Role::Rank),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Role::*;
+    use super::*;
+
+    fn role(name: &str, executable: &str, rank: Option<u32>, above: (Role, &str)) -> Role {
+        let task = rank.map(|rank| Task { rank, size: 4, launch: 0 });
+        choose(name, Some(&Traits { executable: executable.into(), task }), Some(above))
+    }
+
+    #[test]
+    fn of_all_that_inherit_a_rank_only_the_program_is_one() {
+        assert_eq!(role("orted", "orted", Some(1), (Program, "x")), Launcher);
+        assert_eq!(role("bind.sh", "bash", Some(3), (Launcher, "orted")), Wrapper);
+        assert_eq!(role("mkdir", "mkdir", Some(3), (Wrapper, "bind.sh")), Helper);
+        assert_eq!(role("ocean", "ocean", Some(3), (Wrapper, "bind.sh")), Rank(3));
+        assert_eq!(role("ocean", "ocean", Some(3), (Rank(3), "ocean")), Fork);
+        assert_eq!(role("sh", "dash", Some(3), (Rank(3), "ocean")), Helper);
+        assert_eq!(role("ocean", "ocean", Some(3), (Helper, "sh")), Helper);
+    }
+
+    #[test]
+    fn a_utility_that_is_launched_is_the_program_and_so_is_a_step_before_the_launch() {
+        assert_eq!(role("sleep", "sleep", Some(0), (Launcher, "mpirun")), Rank(0));
+        assert_eq!(role("mesher", "mesher", None, (Wrapper, "job.sh")), Program);
+    }
+}

@@ -1,0 +1,118 @@
+//! Open MPI's and MPICH's mpirun, on one node and over ssh.
+
+use std::fs;
+
+use crate::hosts::{Hosts, LOGIN};
+use crate::support::{Background, assert_has, eventually};
+use crate::task::{self, Said, daemons_of};
+
+const OPEN_MPI: &str = "mpirun.openmpi --oversubscribe";
+const MPICH: &str = "mpirun.mpich";
+
+fn build_for(hosts: &Hosts, launcher: &str) {
+    let compiler = if launcher == MPICH { "mpicc.mpich" } else { "mpicc.openmpi" };
+    task::build(hosts, "task", compiler, &["-DWITH_MPI"]);
+}
+
+/// Lets root log in to n1 and n2, with a key that is made here.
+fn start_ssh(hosts: &Hosts) -> [Background; 2] {
+    let home = hosts.path("").display().to_string();
+    let client = format!(
+        "IdentityFile {home}key\nStrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel ERROR\nBatchMode yes\nKexAlgorithms curve25519-sha256\n"
+    );
+    let server = format!(
+        "HostKey {home}key\nAuthorizedKeysFile {home}key.pub\nStrictModes no\nPidFile none\nSetEnv HOME={home}\n"
+    );
+    fs::write(hosts.path("ssh_config"), client).unwrap();
+    fs::write(hosts.path("sshd_config"), server).unwrap();
+    hosts.shell(
+        LOGIN,
+        "ssh-keygen -q -t ed25519 -N '' -f key; mkdir /run/sshd
+        mount --bind ssh_config /etc/ssh/ssh_config",
+    );
+    ["n1", "n2"].map(|node| {
+        let server = hosts.start(node, node, "/usr/sbin/sshd -D -e -f sshd_config");
+        eventually("sshd", || server.stderr().contains("Server listening").then_some(()));
+        server
+    })
+}
+
+#[test]
+fn four_ranks_that_each_call_system_are_four_ranks_and_need_no_port() {
+    let Some(hosts) = Hosts::new(0) else { return };
+    task::build(&hosts, "helper", "cc", &[]);
+    fs::write(hosts.path("wrap.sh"), "mkdir -p out; ./task \"$@\"; true\n").unwrap();
+    for (launcher, program) in [(OPEN_MPI, "./task"), (MPICH, "sh wrap.sh")] {
+        build_for(&hosts, launcher);
+        let work = "spin 100 system './helper spin 250 >/dev/null; ss -ltnpH >>ports'";
+        let line = format!("paradyn-fe run --force -o a -- {launcher} -n 4 {program} {work}");
+        Said::of(&hosts.shell(LOGIN, &line)).check(&hosts, "a", 4);
+        assert_eq!(task::ranks(&hosts, "a"), [0, 1, 2, 3].map(|rank| format!("login/rank-{rank}")));
+        assert!(task::processes(&hosts, "a").iter().any(|name| name.starts_with("login/mpirun")));
+        assert!(hosts.total("cpu '/Machine/*/helper' --from a") > 0.1);
+        assert!(hosts.total("cpu '/Machine/*/rank-2' --from a") >= 0.1);
+        assert_has(&hosts.text("report --from a"), &["4 ranks on 1 node"]);
+        let ports = fs::read_to_string(hosts.path("ports")).unwrap();
+        assert!(ports.contains("mpirun") && !ports.contains("paradyn"), "{ports}");
+        assert!(!hosts.path(".paradyn").exists());
+    }
+}
+
+#[test]
+fn both_mpis_take_the_agent_through_ssh_and_each_node_gets_one_clean_daemon() {
+    let Some(hosts) = Hosts::new(2) else { return };
+    let _servers = start_ssh(&hosts);
+    let launches = [
+        (OPEN_MPI, "-x PATH --bind-to core:overload-allowed --host n1:2,n2:2"),
+        (MPICH, "-hosts n1:2,n2:2"),
+    ];
+    for (launcher, options) in launches {
+        build_for(&hosts, launcher);
+        hosts.shell(LOGIN, "rm -f go up.*");
+        let line = format!(
+            "paradyn-fe run --force -o a -- {launcher} {options} -n 4 ./task mark up await go spin 100"
+        );
+        let mut run = hosts.start(LOGIN, "run", &line);
+        eventually("the ranks", || {
+            assert!(!run.stderr().contains("Saved"), "{}", run.stderr());
+            (0..4).all(|rank| hosts.path(&format!("up.{rank}")).exists()).then_some(())
+        });
+        let status = hosts.until(LOGIN, "status", |status| status["daemons"][2].is_object());
+        let everywhere = hosts.shell(LOGIN, "grep Cpus_allowed_list /proc/self/status");
+        for node in ["n1", "n2"] {
+            let [daemon] = daemons_of(&status, node)[..] else { panic!("{status}") };
+            let folder = format!("/proc/{}", daemon["pid"]);
+            let state = hosts
+                .shell(LOGIN, &format!("cd {folder}; cat status maps environ; readlink fd/1 fd/2"));
+            assert!(!state.contains("\0LD_PRELOAD=") && !state.contains("libparadyn-agent.so\n"));
+            assert_has(&state, &[&everywhere, "/dev/null\n/dev/null\n"]);
+        }
+        hosts.touch("go");
+        assert!(run.wait().success(), "{}", run.stderr());
+        Said::of(&run.stdout()).check(&hosts, "a", 4);
+        assert_eq!(task::ranks(&hosts, "a"), ["n1/rank-0", "n1/rank-1", "n2/rank-2", "n2/rank-3"]);
+        assert!(hosts.total("cpu /Code/task --from a") > 0.1);
+        assert_has(&run.stderr(), &["4 ranks on 2 nodes"]);
+        hosts.expect_tidy(&["n1", "n2"]);
+    }
+}
+
+#[test]
+fn ranks_that_cannot_report_run_unharmed_and_are_named() {
+    let Some(hosts) = Hosts::new(2) else { return };
+    let _servers = start_ssh(&hosts);
+    task::build(&hosts, "task", "cc", &[]);
+    // Only this host can reach its loopback address.
+    let line = format!(
+        "paradyn-fe run --listen 127.0.0.1 -o a -- {MPICH} -hosts login,n1 -n 2 ./task spin 10"
+    );
+    let mut run = hosts.start(LOGIN, "run", &line);
+    assert!(run.wait().success());
+    assert_eq!(Said::of(&run.stdout()).ranks.len(), 2);
+    assert_has(
+        &run.stderr(),
+        &["the daemon on n1: cannot reach the front end", "rank 1 of 2 was not measured"],
+    );
+    assert_eq!(hosts.json("report --from a")["complete"], false);
+    hosts.expect_tidy(&["n1"]);
+}
