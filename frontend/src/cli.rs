@@ -9,6 +9,8 @@ use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use paradyn_model::{Pair, Tree};
 
+use crate::config::Configured;
+
 /// Measures an unmodified program while it runs, and shows where its time goes.
 #[derive(Debug, Parser)]
 #[command(name = "paradyn-fe", version, after_help = EXAMPLES)]
@@ -47,7 +49,7 @@ pub enum Command {
     /// Copy what has been measured so far into a new archive
     Save(Save),
     /// Check what this machine can measure, and how to fix what it cannot
-    Doctor(Format),
+    Doctor(Doctor),
     /// The front end of a `run`, which talks to it over stdin and stdout
     #[command(hide = true)]
     FrontEnd,
@@ -86,15 +88,17 @@ pub struct Measuring {
     /// Set a tunable from the start
     #[arg(long, value_name = "NAME=VALUE", env = "PARADYN_TUNABLE", value_delimiter = ',')]
     pub tunable: Vec<String>,
+    #[command(flatten, next_display_order = 100)]
+    pub configured: Configured,
 }
 
 #[derive(Debug, Args)]
 pub struct Run {
-    #[command(flatten)]
-    pub measuring: Measuring,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
+    #[command(flatten)]
+    pub measuring: Measuring,
 }
 
 #[derive(Debug, Args)]
@@ -109,7 +113,7 @@ pub struct Attach {
     pub measuring: Measuring,
 }
 
-fn duration(text: &str) -> Result<Duration> {
+pub fn duration(text: &str) -> Result<Duration> {
     match text.trim().parse() {
         Ok(seconds) => Ok(Duration::try_from_secs_f64(seconds)?),
         Err(_) => Ok(humantime::parse_duration(text)?),
@@ -228,6 +232,16 @@ pub struct Metrics {
     pub developer: bool,
     #[command(flatten)]
     pub source: Reading,
+    #[command(flatten)]
+    pub configured: Configured,
+}
+
+#[derive(Debug, Args)]
+pub struct Doctor {
+    #[command(flatten)]
+    pub format: Format,
+    #[command(flatten)]
+    pub configured: Configured,
 }
 
 #[derive(Debug, Args)]

@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod config;
 mod listen;
 mod plan;
 mod server;

@@ -9,6 +9,7 @@ use paradyn_model::{Catalog, Metric, Pair, Settings, Tunables};
 use serde::{Deserialize, Serialize};
 
 use crate::cli::Measuring;
+use crate::config;
 use crate::listen::Listen;
 
 /// What is kept unless `--no-consult` is given.
@@ -75,20 +76,25 @@ pub enum Name {
 impl Plan {
     /// The plan for measuring `program`, or the first mistake in `options`.
     pub fn new(options: Measuring, program: &Path, command: &[OsString]) -> Result<Self> {
-        let chosen = options.name.map(|name| Name::Chosen(name.trim().to_owned()));
+        let file = options.configured.load()?;
+        // The variable can also say no.
+        let is_left_to_file = std::env::var_os("PARADYN_NO_CONSULT").is_none();
+        let tuned =
+            file.tunables.values().into_iter().map(|(name, value)| format!("{name}={value}"));
+        let chosen = options.name.or(file.name).map(|name| Name::Chosen(name.trim().to_owned()));
         let plan = Self {
             name: chosen.unwrap_or_else(|| Name::After(plain_name(program))),
             command: command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
-            output: options.output.map(Into::into),
+            output: options.output.or(file.output).map(Into::into),
             force: options.force,
             listen: Listen::choose(options.listen.as_deref(), command)?,
             tasks: None,
-            settings: Settings::default(),
-            exclusions: Vec::new(),
-            derived: Vec::new(),
-            asked: options.enable,
-            with_defaults: !options.no_consult,
-            tunables: options.tunable,
+            settings: file.settings,
+            exclusions: file.exclude.iter().map(ToString::to_string).collect(),
+            derived: file.derived,
+            asked: file.enable.iter().map(Pair::to_string).chain(options.enable).collect(),
+            with_defaults: !(options.no_consult || (is_left_to_file && file.no_consult)),
+            tunables: tuned.chain(options.tunable).collect(),
         };
         plan.asked()?;
         plan.tunables()?;
@@ -97,13 +103,13 @@ impl Plan {
 
     /// The standard metrics and the user's own.
     pub fn catalog(&self) -> Catalog {
-        Catalog::standard().iter().chain(&self.derived).cloned().collect()
+        config::catalog_with(&self.derived)
     }
 
-    /// The pairs that `-e` names.
+    /// The pairs that `-e` and the file name.
     pub fn asked(&self) -> Result<Vec<Pair>> {
         let catalog = self.catalog();
-        self.asked.iter().map(|text| Ok(catalog.check(&text.parse()?)?.1)).collect()
+        self.asked.iter().map(|text| config::checked(&catalog, text)).collect()
     }
 
     /// Everything that is collected from the start.

@@ -40,6 +40,9 @@ impl Unit {
             Self::Other(name) if value == 1.0 && name == "processes" => "1 process".to_owned(),
             Self::Other(name) if value == 1.0 && name == "threads" => "1 thread".to_owned(),
             Self::Events if value == 1.0 => "1 event".to_owned(),
+            Self::Other(name) if ["J", "J s", "W", "FLOP/s"].contains(&name.as_str()) => {
+                scaled(value, 1000.0, &[" ", " k", " M", " G", " T", " P"]) + name
+            }
             _ => format!("{} {self}", scaled(value, 1000.0, &["", "k", "M", "G", "T"])),
         }
     }
@@ -48,6 +51,7 @@ impl Unit {
     pub fn rate(&self, value: f64) -> String {
         match self {
             Self::Seconds => format!("{} s/s", digits(value)),
+            Self::Other(name) if name == "J" => Self::Other("W".to_owned()).amount(value),
             _ => format!("{}/s", self.amount(value)),
         }
     }

@@ -5,12 +5,13 @@ use paradyn_api::locate::Folder;
 use paradyn_launch::Check;
 use serde_json::json;
 
-use crate::cli::Format;
+use crate::cli::Doctor;
 use crate::view;
 
-pub fn doctor(format: Format) -> Result<()> {
+pub fn doctor(Doctor { format, configured }: Doctor) -> Result<()> {
+    let settings = configured.load()?.settings;
     let mut checks = vec![socket_folder(), archive_folder()];
-    match paradyn_launch::probe(&Default::default()) {
+    match paradyn_launch::probe(&settings) {
         Ok(found) => checks.extend(found),
         Err(error) => {
             let fix = "install paradynd from the same release, beside paradyn-fe";

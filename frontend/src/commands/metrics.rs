@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::lists::is_without_run;
 use crate::cli::Metrics;
+use crate::config::catalog_with;
 use crate::view::table::Table;
 use crate::view::{self, json};
 
@@ -51,12 +52,19 @@ pub async fn metrics(options: Metrics) -> Result<()> {
 }
 
 /// The run's metrics, and unless it is an archive, what a daemon offers beyond them.
-async fn gather(Metrics { host, source, .. }: &Metrics) -> Result<(Catalog, Option<Offer>)> {
+async fn gather(
+    Metrics { host, source, configured, .. }: &Metrics,
+) -> Result<(Catalog, Option<Offer>)> {
+    let names_no_run = host.is_none() && source.from.is_none() && source.live.connect.is_none();
+    let here = || {
+        let config = configured.load()?;
+        let offer = paradyn_launch::survey(&config.settings).map_err(anyhow::Error::from);
+        anyhow::Ok((catalog_with(&config.derived), offer))
+    };
     let (catalog, offer) = match source.open().await {
-        Err(error) if is_without_run(&error, source) && host.is_none() => {
-            let offer = paradyn_launch::survey(&Default::default());
-            (Catalog::standard(), offer.map_err(anyhow::Error::from))
-        }
+        Err(error) if is_without_run(&error, source) && host.is_none() => here()?,
+        // A run's daemons know only its own broker.
+        _ if configured.names_broker() && names_no_run => here()?,
         client => {
             let client = client?;
             let catalog = client.metrics().await?.into_iter().collect();

@@ -43,7 +43,7 @@ pub fn execute(command: Command) -> Result<()> {
         Command::Tasks(options) => block_on(tasks::tasks(options)),
         Command::Export(options) => block_on(export::export(options)),
         Command::Save(options) => block_on(save::save(options)),
-        Command::Doctor(format) => doctor::doctor(format),
+        Command::Doctor(options) => doctor::doctor(options),
     }
 }
 

@@ -1,6 +1,6 @@
 //! `report`, and the last words of `run`, `attach` and `serve`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,7 +8,7 @@ use paradyn_api::{Client, ClientError};
 use paradyn_efficiency::{Efficiency, Missing};
 use paradyn_model::answer::{Answer, Query, Row};
 use paradyn_model::status::{DaemonStatus, InstanceStatus};
-use paradyn_model::{Pair, Phase, Phases, Tree};
+use paradyn_model::{Catalog, Metric, Pair, Phase, Phases, Style, Tree};
 
 use crate::cli;
 use crate::server::Saved;
@@ -73,6 +73,8 @@ async fn gather(client: &Client, phase: &str) -> Result<Report> {
         }
     }
 
+    totals.extend(reader.derived(metrics, &totals).await?);
+
     let is_of_mpi = |answer: &Answer| OF_MPI.contains(&answer.pair.metric.as_str());
     if totals.iter().filter(|it| is_of_mpi(it)).all(|it| it.series.total == Some(0.0)) {
         totals.retain(|answer| !is_of_mpi(answer) || !answer.pair.focus.is_whole());
@@ -108,6 +110,23 @@ impl Reader<'_> {
             Err(ClientError::NotCollected(_)) => Ok(None),
             answer => Ok(Some(answer?)),
         }
+    }
+
+    /// The derived metrics that can be worked out from `totals`, on the same foci.
+    async fn derived(&self, metrics: Vec<Metric>, totals: &[Answer]) -> Result<Vec<Answer>> {
+        let (catalog, mut answers) = (Catalog::from_iter(metrics), Vec::new());
+        for focus in BTreeSet::from_iter(totals.iter().map(|answer| &answer.pair.focus)) {
+            for metric in catalog.iter().filter(|metric| matches!(metric.style, Style::Derived(_)))
+            {
+                let pair = Pair::new(&metric.name, focus.clone());
+                let has = |input: &Pair| totals.iter().any(|answer| answer.pair == *input);
+                if catalog.collected_for(&pair).iter().all(has) {
+                    answers
+                        .extend(self.read(pair, 1).await?.filter(|it| it.series.total.is_some()));
+                }
+            }
+        }
+        Ok(answers)
     }
 
     /// The first of `pairs`, unless another was measured for clearly longer.

@@ -159,6 +159,7 @@ pub fn report(report: &Report) -> Value {
         "live": report.live,
         "ranks": ranks(&report.daemons),
         "efficiency": super::efficiency::json(&report.efficiency),
+        "energy": super::energy::json(report),
         "totals": Value::from_iter(report.totals.iter().map(total)),
         "functions": Value::from_iter(report.functions.iter().map(function)),
         "unavailable": Value::from_iter(report.unavailable.iter().map(unavailable)),

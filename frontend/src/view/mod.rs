@@ -2,6 +2,7 @@
 
 pub mod details;
 pub mod efficiency;
+pub mod energy;
 pub mod json;
 pub mod plot;
 pub mod ranks;

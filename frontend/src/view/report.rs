@@ -78,7 +78,13 @@ impl Report {
 
     pub fn render(&self) -> String {
         let efficiency = super::efficiency::render(&self.efficiency);
-        let sections = [self.heading(), efficiency, self.totals(), self.functions(), self.gaps()];
+        let sections = [
+            self.heading() + &super::energy::render(self),
+            efficiency,
+            self.totals(),
+            self.functions(),
+            self.gaps(),
+        ];
         Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n")
     }
 
