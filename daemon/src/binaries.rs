@@ -9,7 +9,8 @@ use paradyn_symbols::Binaries;
 const LANGUAGE: &[&str] = &[
     "ld", "libc", "libc++", "libc++abi", "libdl", "libflang", "libflang_rt", "libflangrti",
     "libFortranRuntime", "libgcc_s", "libgfortran", "libifcore", "libifcoremt", "libifport",
-    "libnvf", "libpthread", "librt", "libstd", "libstdc++",
+    "libjemalloc", "libm", "libmvec", "libnvf", "libpthread", "libquadmath", "libtcmalloc",
+    "librt", "libstd", "libstdc++",
 ];
 const OPENMP: &[&str] = &["libgomp", "libiomp5", "libomp"];
 /// How the names of MPI's libraries begin, and of those that it moves messages with.

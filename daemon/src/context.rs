@@ -33,9 +33,20 @@ pub struct Context {
     /// Whether a phase or a collection ends with the readings at hand, so that a source must put
     /// nothing off until later ones.
     pub is_at_boundary: bool,
+    /// What the sources have cost the job.
+    pub costs: Costs,
     machine: Machine,
     looked: Nanos,
     tidied: Nanos,
+}
+
+/// Seconds since the daemon started.
+#[derive(Default)]
+pub struct Costs {
+    /// By the number of events and samples.
+    pub predicted: f64,
+    /// By the samples that fell in the agent.
+    pub in_agent: f64,
 }
 
 impl Context {
@@ -55,6 +66,7 @@ impl Context {
             tunables,
             settings: Settings::default(),
             is_at_boundary: false,
+            costs: Costs::default(),
             machine,
             looked: Nanos::ZERO,
             tidied: Nanos::ZERO,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use paradyn_model::answer::{Answer, Listing, Query, TaskGraphs};
 use paradyn_model::batch::Offer;
+use paradyn_model::diagnosis::Diagnosis;
 use paradyn_model::status::{Run, Status};
 use paradyn_model::task_graph::{Records, Summary};
 use paradyn_model::user::{Enabled, Flags, Notice, Scope, UserId};
@@ -139,6 +140,21 @@ impl Client {
             }
         }
         Ok(TaskGraphs { records: kept.into_values().collect(), ..graphs })
+    }
+
+    /// The latest diagnosis, if a consultant has published one.
+    pub async fn diagnosis(&self) -> Result<Option<Diagnosis>> {
+        match self.stub().get_diagnosis(pb::GetDiagnosisRequest {}).await {
+            Err(status) if status.code() == Code::NotFound => Ok(None),
+            diagnosis => Ok(Some(diagnosis?.into_inner().try_into()?)),
+        }
+    }
+
+    /// Replaces the run's diagnosis.
+    pub async fn publish(&self, diagnosis: Diagnosis) -> Result<()> {
+        let request = pb::PublishRequest { user: self.user.0, diagnosis: Some(diagnosis.into()) };
+        self.stub().publish(request).await?;
+        Ok(())
     }
 
     /// The bytes of an archive of the run so far.

@@ -3,8 +3,10 @@
 //! Gathering is quick and does no I/O, so it can be done while the data manager is locked.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use paradyn_histogram::Frontier;
+use paradyn_model::diagnosis::Diagnosis;
 use paradyn_model::status::{DaemonStatus, InstanceStatus, Run, Status};
 use paradyn_model::{Metric, Pair, Phase, PhaseId, Resource, ResourceId, Tunables};
 use paradyn_query::{Recording, Store, StoreError, Version};
@@ -49,6 +51,7 @@ pub struct Changes {
     pub(crate) metrics: Vec<Metric>,
     pub(crate) resources: Vec<ChangedResource>,
     pub(crate) phases: Vec<Phase>,
+    pub(crate) diagnosis: Option<Arc<Diagnosis>>,
     pub(crate) instances: Vec<(InstanceKey, InstanceStatus, Frontier)>,
     /// Recordings that have been freed. They go before `recordings` come.
     pub(crate) freed: Vec<(InstanceKey, PhaseId)>,
@@ -59,7 +62,7 @@ pub struct Changes {
 pub(crate) struct ChangedResource {
     pub id: ResourceId,
     pub parent: Option<ResourceId>,
-    pub name: std::sync::Arc<str>,
+    pub name: Arc<str>,
     pub retired: bool,
 }
 
@@ -87,6 +90,7 @@ impl Ledger {
             metrics: store.catalog().iter().cloned().collect(),
             resources: self.changed_resources(store, &mut next),
             phases: open_or_new.cloned().collect(),
+            diagnosis: store.diagnosis().cloned(),
             instances: Vec::new(),
             freed: Vec::new(),
             recordings: Vec::new(),

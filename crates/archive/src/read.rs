@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use paradyn_histogram::{Breakdown, BreakdownRow, Bucket, Frontier, Histogram, Tallies};
 use paradyn_model::batch::{CollectionId, Mark};
+use paradyn_model::diagnosis::Diagnosis;
 use paradyn_model::status::{DaemonStatus, InstanceStatus, Run, Status};
 use paradyn_model::task_graph::Summary;
 use paradyn_model::{
@@ -42,6 +43,7 @@ pub struct Archive {
     resources: Resources,
     phases: Phases,
     instances: BTreeMap<Pair, Saved>,
+    diagnosis: Option<Arc<Diagnosis>>,
 }
 
 #[derive(Debug)]
@@ -86,9 +88,21 @@ impl Archive {
         let mut phases = Phases::restore(phases).ok_or("the phases are out of order")?;
         phases.finish(run.elapsed);
         let (resources, instances) = (resources(&db)?, instances(&db)?);
+        let diagnosis = crate::diagnosis::read(&db)?.map(Arc::new);
         drop(db);
         let path = path.to_owned();
-        Ok(Self { path, connection, run, tunables, daemons, catalog, resources, phases, instances })
+        Ok(Self {
+            path,
+            connection,
+            run,
+            tunables,
+            daemons,
+            catalog,
+            resources,
+            phases,
+            instances,
+            diagnosis,
+        })
     }
 
     fn load_recording(&self, saved: &Saved, phase: PhaseId) -> Result<Option<Recording>> {
@@ -136,6 +150,10 @@ impl Store for Archive {
 
     fn exclusions(&self) -> &[String] {
         &self.run.exclusions
+    }
+
+    fn diagnosis(&self) -> Option<&Arc<Diagnosis>> {
+        self.diagnosis.as_ref()
     }
 
     fn pairs_of(&self, metric: &str) -> Vec<&Pair> {
@@ -200,7 +218,7 @@ fn blame(path: &Path) -> impl FnOnce(Cause) -> ArchiveError {
     }
 }
 
-fn select<T>(
+pub(crate) fn select<T>(
     db: &Connection,
     sql: &str,
     params: impl Params,

@@ -125,3 +125,39 @@ CREATE TABLE task_graph_pieces (
     records TEXT NOT NULL, -- JSON: nodes and edges
     PRIMARY KEY (instance, phase, position)
 ) STRICT;
+
+-- The next three are the consultant's, and empty for a run without it. diagnosis.proto describes
+-- their columns.
+CREATE TABLE findings (
+    position INTEGER PRIMARY KEY, -- within a phase, the largest saving comes first
+    phase INTEGER NOT NULL REFERENCES phases,
+    hypothesis TEXT NOT NULL,
+    focus TEXT NOT NULL,
+    source TEXT,
+    symptom TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    advice TEXT NOT NULL,
+    share REAL NOT NULL,
+    saving REAL,
+    start INTEGER NOT NULL,
+    end INTEGER NOT NULL,
+    found_at INTEGER NOT NULL,
+    evidence TEXT NOT NULL -- JSON: [[pair, rate or level, nanoseconds measured], ...]
+) STRICT;
+
+CREATE TABLE tests (
+    position INTEGER PRIMARY KEY,
+    parent INTEGER REFERENCES tests,
+    hypothesis TEXT NOT NULL,
+    focus TEXT NOT NULL,
+    verdict TEXT NOT NULL, -- true, false or unknown
+    active INTEGER NOT NULL,
+    share REAL
+) STRICT;
+
+CREATE TABLE cost ( -- One row.
+    budget REAL NOT NULL,
+    observed REAL,
+    in_bursts INTEGER NOT NULL,
+    pairs TEXT NOT NULL -- JSON: [[pair, collecting, predicted], ...]
+) STRICT;

@@ -91,6 +91,7 @@ fn apply(db: &Connection, changes: &Changes) -> Result<()> {
     write_run(db, changes)?;
     write_names(db, changes)?;
     write_instances(db, changes)?;
+    changes.diagnosis.iter().try_for_each(|diagnosis| crate::diagnosis::write(db, diagnosis))?;
     for (instance, phase) in &changes.freed {
         for table in ["histograms", "breakdown_rows", "tallies", "task_graphs", "task_graph_pieces"]
         {

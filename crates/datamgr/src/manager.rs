@@ -1,8 +1,10 @@
 //! The data manager's state, and what happens as time and phases pass.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use paradyn_model::batch::Order;
+use paradyn_model::diagnosis::Diagnosis;
 use paradyn_model::status::{DaemonState, DaemonStatus, Run};
 use paradyn_model::user::{Notice, TraceRecord, UserId};
 use paradyn_model::{Catalog, Nanos, Pair, Phase, Resources, Settings, Tunables};
@@ -32,6 +34,7 @@ pub struct DataManager {
     pub(crate) traced: BTreeMap<UserId, Vec<TraceRecord>>,
     /// How many times the program has started a phase of each name.
     pub(crate) requested_phases: BTreeMap<String, u32>,
+    pub(crate) diagnosis: Option<Arc<Diagnosis>>,
     pub(crate) effects: Vec<Effect>,
     /// The last number given to a user or a ticket.
     pub(crate) last_id: u64,
@@ -54,6 +57,7 @@ impl DataManager {
             pending: Vec::new(),
             traced: BTreeMap::new(),
             requested_phases: BTreeMap::new(),
+            diagnosis: None,
             effects: Vec::new(),
             last_id: 0,
             serial: 0,
@@ -139,6 +143,15 @@ impl DataManager {
         self.check_running()?;
         self.tunables.set(name, value)?;
         self.effects.push(Effect::Order(Order::Tune(self.tunables.clone())));
+        Ok(())
+    }
+
+    /// Keeps what the consultant `user` has found, and tells the others.
+    pub fn diagnose(&mut self, user: UserId, diagnosis: Diagnosis) -> Result<(), RequestError> {
+        self.check_running()?;
+        let diagnosis = self.diagnosis.insert(Arc::new(diagnosis));
+        let tell = |&other| Effect::Notify(other, Notice::Diagnosis(diagnosis.clone()));
+        self.effects.extend(self.watchers.iter().filter(|&&other| other != user).map(tell));
         Ok(())
     }
 

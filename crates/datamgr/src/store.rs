@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use paradyn_histogram::Frontier;
+use paradyn_model::diagnosis::Diagnosis;
 use paradyn_model::status::{InstanceStatus, Run, Status};
 use paradyn_model::{Catalog, Pair, PhaseId, Phases, Resources, Tunables};
 use paradyn_query::{Recording, Store, StoreError, Version};
@@ -37,6 +38,10 @@ impl Store for DataManager {
 
     fn exclusions(&self) -> &[String] {
         &self.run.exclusions
+    }
+
+    fn diagnosis(&self) -> Option<&Arc<Diagnosis>> {
+        self.diagnosis.as_ref()
     }
 
     fn pairs_of(&self, metric: &str) -> Vec<&Pair> {

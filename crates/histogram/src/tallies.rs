@@ -50,28 +50,39 @@ impl Tallies {
 
     /// The percentiles, the worst culprits and the peers of `rows` together.
     pub fn details(&self, rows: &[Option<ResourceId>], resources: &Resources) -> Details {
-        let mut amounts = BTreeMap::<_, f64>::new();
-        for (&mark, &amount) in
-            rows.iter().filter_map(|row| self.by_row.get(row)).flat_map(|m| &m.amounts)
-        {
-            *amounts.entry(mark).or_default() += amount;
-        }
-        let (mut durations, mut sizes, mut culprits, mut peers) = (vec![], vec![], vec![], vec![]);
-        for (mark, amount) in amounts {
+        let (mut durations, mut sizes, mut peers) = (vec![], vec![], vec![]);
+        for (mark, amount) in self.sums(rows, |mark| !is_blame(mark)) {
             match mark {
                 Mark::Duration(time) => durations.push((time, amount.round() as u64)),
                 Mark::Size(bytes) => sizes.push((bytes, amount.round() as u64)),
-                Mark::Culprit(_) | Mark::Awaited(_) => culprits.push((mark, amount)),
-                Mark::Peer(_) => peers.push((mark, amount)),
+                _ => peers.push((mark, amount)),
             }
         }
         Details {
             percentiles: percentiles(&durations),
-            culprits: largest(culprits, CULPRITS_SHOWN, resources),
+            culprits: self.culprits(rows, resources),
             sizes: exact_percentiles(&sizes),
             peers: largest(peers, PEERS_SHOWN, resources),
         }
     }
+
+    /// The worst culprits of `rows` together.
+    pub fn culprits(&self, rows: &[Option<ResourceId>], resources: &Resources) -> Vec<Culprit> {
+        largest(self.sums(rows, is_blame), CULPRITS_SHOWN, resources)
+    }
+
+    fn sums(&self, rows: &[Option<ResourceId>], is_wanted: fn(Mark) -> bool) -> Vec<(Mark, f64)> {
+        let mut sums = BTreeMap::<_, f64>::new();
+        let all = rows.iter().filter_map(|row| self.by_row.get(row)).flat_map(|m| &m.amounts);
+        for (&mark, &amount) in all.filter(|&(&mark, _)| is_wanted(mark)) {
+            *sums.entry(mark).or_default() += amount;
+        }
+        sums.into_iter().collect()
+    }
+}
+
+fn is_blame(mark: Mark) -> bool {
+    matches!(mark, Mark::Culprit(_) | Mark::Awaited(_))
 }
 
 /// The `most` threads or ranks that have the largest amounts.

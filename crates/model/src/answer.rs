@@ -14,12 +14,20 @@ pub struct Query {
     pub depth: Option<usize>,
     /// The most rows to return, largest first.
     pub limit: usize,
+    /// Leaves out buckets and percentiles. Without a `depth`, the rows are then those of every depth.
+    pub totals_only: bool,
 }
 
 impl Query {
     /// All of `pair` over the whole run.
     pub fn global(pair: Pair) -> Self {
-        Self { pair, phase: "global".to_owned(), depth: None, limit: usize::MAX }
+        Self {
+            pair,
+            phase: "global".to_owned(),
+            depth: None,
+            limit: usize::MAX,
+            totals_only: false,
+        }
     }
 }
 

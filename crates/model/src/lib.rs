@@ -2,9 +2,31 @@
 //!
 //! Nothing here does I/O or reads a clock.
 
+/// Lets a type that prints and parses be serialised as that text.
+macro_rules! as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                to.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+as_text!(Pair);
+as_text!(Path);
+
 pub mod answer;
 pub mod batch;
 pub mod catalog;
+pub mod cost;
+pub mod diagnosis;
 pub mod family;
 mod focus;
 mod formula;

@@ -165,6 +165,17 @@ impl Path {
         self.segments.len()
     }
 
+    /// Whether `other` is, or lies below, a resource that it matches.
+    pub fn contains(&self, other: &Self) -> bool {
+        let matches = |(index, theirs): (usize, &Segment)| {
+            self.segments[index] == *theirs
+                || theirs.as_literal().is_some_and(|name| self.step_matches(index, name))
+        };
+        self.tree == other.tree
+            && self.depth() <= other.depth()
+            && other.segments.iter().take(self.depth()).enumerate().all(matches)
+    }
+
     /// Whether its segment number `index` matches a resource called `name`.
     pub(crate) fn step_matches(&self, index: usize, name: &str) -> bool {
         let segment = &self.segments[index];

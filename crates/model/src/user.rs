@@ -1,8 +1,11 @@
 //! How users hold instances, and what they are told.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Series;
+use crate::diagnosis::Diagnosis;
 use crate::task_graph::Records;
 use crate::{Interval, Nanos, Pair, Phase, PhaseId};
 
@@ -113,6 +116,8 @@ pub enum Notice {
     Trace(Vec<TraceRecord>),
     /// Nodes and edges, for a trace user of `task_graph`.
     TaskGraph(Records),
+    /// A consultant has published this.
+    Diagnosis(Arc<Diagnosis>),
     /// The subscriber fell behind and missed this much. It should read its histograms again.
     Dropped {
         /// Notices of every kind.

@@ -1,7 +1,7 @@
 //! Finding the recording that holds a pair's data, and taking the data out of it.
 
 use paradyn_histogram::{Breakdown, Frontier, Kind};
-use paradyn_model::answer::{Details, Series};
+use paradyn_model::answer::{Culprit, Details, Series};
 use paradyn_model::status::InstanceStatus;
 use paradyn_model::{Metric, Nanos, Operator, Pair, Path, Phase, ResourceId, Resources, Tree};
 
@@ -107,11 +107,19 @@ impl Found {
 
     /// The durations and culprits of one row, or with `None` of the pair as a whole.
     pub fn details(&self, row: Option<ResourceId>, resources: &Resources) -> Details {
-        let rows = match (row, &self.within) {
+        self.recording.tallies.details(&self.tallied(row), resources)
+    }
+
+    /// The culprits alone.
+    pub fn culprits(&self, row: Option<ResourceId>, resources: &Resources) -> Vec<Culprit> {
+        self.recording.tallies.culprits(&self.tallied(row), resources)
+    }
+
+    fn tallied(&self, row: Option<ResourceId>) -> Vec<Option<ResourceId>> {
+        match (row, &self.within) {
             (None, Some(ids)) => ids.iter().copied().map(Some).collect(),
             _ => vec![row],
-        };
-        self.recording.tallies.details(&rows, resources)
+        }
     }
 
     /// The sum of some rows.

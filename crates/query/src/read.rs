@@ -76,7 +76,10 @@ pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
     };
     let live = phase.end.is_none() && data.leaves().iter().all(|leaf| leaf.instance.collecting);
     let (metric, phase) = (metric.into_owned(), phase.clone());
-    let details = data.details(None, store.resources());
+    let details = data.details(None, store.resources(), query);
+    if query.totals_only {
+        series.points = Vec::new();
+    }
     Ok(Answer { pair, metric, phase, series, rows, row_count, live, notes, labels, details })
 }
 
@@ -128,8 +131,11 @@ impl Data {
         }
     }
 
-    fn details(&self, row: Option<ResourceId>, resources: &Resources) -> Details {
+    fn details(&self, row: Option<ResourceId>, resources: &Resources, query: &Query) -> Details {
         match self {
+            Self::Collected(found) if query.totals_only => {
+                Details { culprits: found.culprits(row, resources), ..Details::default() }
+            }
             Self::Collected(found) => found.details(row, resources),
             Self::Derived { .. } => Details::default(),
         }
@@ -150,7 +156,8 @@ impl Data {
         let mut rows: Vec<_> = self.leaves().iter().flat_map(|l| l.rows(resources, &top)).collect();
         rows.sort_unstable_by_key(|&(id, _)| id);
         rows.dedup_by_key(|&mut (id, _)| id);
-        if let Some(depth) = query.depth.or_else(|| usual_depth(resources, &top, &rows)) {
+        let usual = || usual_depth(resources, &top, &rows).filter(|_| !query.totals_only);
+        if let Some(depth) = query.depth.or_else(usual) {
             rows.retain(|&(id, _)| is_at(resources, id, depth));
         }
         notes.extend(leave_out_excluded(store, &top, &mut rows));
@@ -159,10 +166,19 @@ impl Data {
                 .for_each(|(id, total)| *total = row_series(*id).total.unwrap_or(f64::MIN));
         }
         rows.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let row = |&(id, _): &(ResourceId, f64)| {
-            let mut details = self.details(Some(id), resources);
+        let row = |&(id, total): &(ResourceId, f64)| {
+            let series = match self {
+                Self::Collected(_) if query.totals_only => {
+                    Series { total: Some(total), ..Series::default() }
+                }
+                _ if query.totals_only => {
+                    Series { total: row_series(id).total, ..Series::default() }
+                }
+                _ => row_series(id),
+            };
+            let mut details = self.details(Some(id), resources, query);
             details.peers.truncate(PEERS_OF_A_ROW);
-            Row { path: resources.path(id), series: row_series(id), details }
+            Row { path: resources.path(id), series, details }
         };
         (rows.iter().take(query.limit).map(row).collect(), rows.len())
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use paradyn_histogram::{Breakdown, Frontier, Histogram, Tallies};
+use paradyn_model::diagnosis::Diagnosis;
 use paradyn_model::status::{InstanceStatus, Status};
 use paradyn_model::{Catalog, Nanos, Pair, PhaseId, Phases, Resources, Tunables};
 
@@ -49,6 +50,8 @@ pub trait Store {
     fn tunables(&self) -> &Tunables;
     /// The paths whose resources get no row in a breakdown, unless its focus names them.
     fn exclusions(&self) -> &[String];
+    /// The latest diagnosis, if a consultant has published one.
+    fn diagnosis(&self) -> Option<&Arc<Diagnosis>>;
     /// The pairs of `metric` that have an instance.
     fn pairs_of(&self, metric: &str) -> Vec<&Pair>;
     /// The instance of `pair`, and how far its data can be trusted.

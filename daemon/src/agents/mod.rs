@@ -85,7 +85,8 @@ impl Agents {
         self.absence.clone().map(Refused).map_or(Ok(()), Err)
     }
 
-    fn wanted(&self) -> Want {
+    /// What any source wants.
+    pub fn wanted(&self) -> Want {
         self.wants.values().fold(Want::NOTHING, |all, &want| all | want)
     }
 

@@ -1,6 +1,7 @@
 //! The sources. A new one is a module here and a line in [`all`].
 
 mod agent;
+mod load;
 mod own;
 mod papi;
 mod perf;
@@ -21,12 +22,14 @@ pub fn all() -> Vec<Box<dyn Source>> {
     vec![
         Box::new(process::ProcessAccounting::default()),
         Box::new(sampler::Sampler::default()),
+        Box::new(sampler::Faults::default()),
         Box::new(waits::Waits::default()),
         Box::new(agent::AgentAccounts::default()),
         Box::new(task_graph::TaskGraphs::default()),
         Box::new(sensors::Powercap::default()),
         Box::new(sensors::ExamonSensors::default()),
         Box::new(papi::Counters::default()),
+        Box::new(load::NodeLoad::default()),
         Box::new(own::OwnCost::default()),
     ]
 }

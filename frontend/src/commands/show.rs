@@ -27,7 +27,7 @@ pub async fn show(options: Show) -> Result<()> {
         Some(limit) => limit,
     };
     let (pair, phase) = (options.pair.pair()?, options.phase.clone());
-    let mut query = Query { pair, phase, depth: options.depth, limit };
+    let mut query = Query { pair, phase, depth: options.depth, limit, totals_only: false };
     let mut client = options.source.open().await?;
     if !options.follow {
         return Ok(view::print(&frame(&client, &mut query, &options).await?.text)?);

@@ -124,6 +124,18 @@ impl ClientService for Served {
         reply(stream::iter([first].into_iter().chain(rest).map(Ok)).boxed())
     }
 
+    async fn get_diagnosis(&self, _: Request<pb::GetDiagnosisRequest>) -> Reply<pb::Diagnosis> {
+        let none = || Status::not_found("there is no diagnosis: the run has no consultant");
+        reply(Arc::unwrap_or_clone(self.look(|run| run.diagnosis().cloned()).ok_or_else(none)?))
+    }
+
+    async fn publish(&self, request: Request<pb::PublishRequest>) -> Reply<pb::PublishResponse> {
+        let pb::PublishRequest { user, diagnosis } = request.into_inner();
+        let diagnosis = required(diagnosis, "diagnosis")?;
+        self.change(|manager| manager.diagnose(UserId(user), diagnosis))?;
+        reply(pb::PublishResponse {})
+    }
+
     async fn save(&self, _: Request<pb::SaveRequest>) -> Reply<Self::SaveStream> {
         let (all, _) = self.look(|run| Ledger::default().changes(run)).map_err(internal)?;
         let written = tokio::task::spawn_blocking(move || paradyn_archive::to_bytes(&all)).await;

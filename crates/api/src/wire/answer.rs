@@ -10,21 +10,30 @@ use super::{WireError, each, required, try_each};
 use crate::pb::{self, BucketState};
 
 impl From<Query> for pb::Query {
-    fn from(Query { pair, phase, depth, limit }: Query) -> Self {
+    fn from(Query { pair, phase, depth, limit, totals_only }: Query) -> Self {
         let depth = depth.map(|depth| depth.try_into().unwrap_or(u32::MAX));
-        Self { pair: Some(pair.into()), phase, depth, limit: limit.try_into().unwrap_or(0) }
+        Self {
+            pair: Some(pair.into()),
+            phase,
+            depth,
+            limit: limit.try_into().unwrap_or(0),
+            totals_only,
+        }
     }
 }
 
 impl TryFrom<pb::Query> for Query {
     type Error = WireError;
-    fn try_from(pb::Query { pair, phase, depth, limit }: pb::Query) -> Result<Self, WireError> {
+    fn try_from(
+        pb::Query { pair, phase, depth, limit, totals_only }: pb::Query,
+    ) -> Result<Self, WireError> {
         let all = Self::global(required(pair, "pair")?);
         Ok(Self {
             phase: if phase.is_empty() { all.phase } else { phase },
             depth: depth.map(|depth| depth as usize),
             limit: if limit == 0 { all.limit } else { limit as usize },
             pair: all.pair,
+            totals_only,
         })
     }
 }

@@ -23,6 +23,7 @@ macro_rules! wire_enum {
 
 mod answer;
 mod batch;
+mod diagnosis;
 mod settings;
 mod status;
 mod task_graph;

@@ -1,5 +1,7 @@
 //! The subscriptions and notices of `client.proto`.
 
+use std::sync::Arc;
+
 use paradyn_model::user::{Enabled, Flags, Notice, Scope, TraceRecord};
 use paradyn_model::{Nanos, PhaseId};
 
@@ -69,6 +71,7 @@ impl From<Notice> for pb::Notice {
             }
             Notice::Phase(phase) => Body::Phase(phase.into()),
             Notice::Trace(records) => Body::Trace(pb::Trace { records: each(records) }),
+            Notice::Diagnosis(diagnosis) => Body::Diagnosis(Arc::unwrap_or_clone(diagnosis).into()),
             Notice::TaskGraph(records) => Body::TaskGraph(records.into()),
             Notice::Dropped { notices, records } => Body::Dropped(pb::Dropped { notices, records }),
         };
@@ -91,6 +94,7 @@ impl TryFrom<pb::Notice> for Notice {
             }
             Some(Body::Phase(phase)) => Self::Phase(phase.into()),
             Some(Body::Trace(trace)) => Self::Trace(try_each(trace.records)?),
+            Some(Body::Diagnosis(diagnosis)) => Self::Diagnosis(Arc::new(diagnosis.try_into()?)),
             Some(Body::TaskGraph(records)) => Self::TaskGraph(records.try_into()?),
             Some(Body::Dropped(pb::Dropped { notices, records })) => {
                 Self::Dropped { notices, records }

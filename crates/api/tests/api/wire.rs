@@ -143,7 +143,13 @@ fn orders_round_trip() {
 #[test]
 fn queries_and_answers_round_trip_with_missing_apart_from_zero() {
     round_trip::<pb::Query, _>(Query::global(pair()));
-    round_trip::<pb::Query, _>(Query { pair: pair(), phase: "a".into(), depth: Some(0), limit: 5 });
+    round_trip::<pb::Query, _>(Query {
+        pair: pair(),
+        phase: "a".into(),
+        depth: Some(0),
+        limit: 5,
+        totals_only: true,
+    });
     round_trip::<pb::Answer, _>(Answer {
         pair: pair(),
         metric: Catalog::standard().get("cpu").unwrap().clone(),

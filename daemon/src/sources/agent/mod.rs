@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use paradyn_launch::Check;
 use paradyn_model::batch::{CollectionId, Mark};
-use paradyn_model::{Nanos, Pair, ResourceId};
+use paradyn_model::{Nanos, Pair, ResourceId, cost};
 use paradyn_shm::{Kind, Want};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -91,6 +91,7 @@ impl AgentAccounts {
         let mut causes = image.segment().into_iter().flat_map(|s| Cause::in_header(s.header()));
         // The few waits that could be seen would pass for all of them.
         let sees_openmp = !causes.any(Cause::hides_only_openmp);
+        cx.costs.predicted += gains.iter().map(predicted_cost).sum::<f64>();
         gains.retain(|gain| {
             self.collections.values().any(|collection| collection.recipe.grows_by(gain))
                 && (sees_openmp || gain.kind == Kind::User || gain.kind.class() == Want::MESSAGES)
@@ -116,6 +117,17 @@ impl AgentAccounts {
             takers.for_each(|collection| collection.add(&construct, &entries, &cx.registry));
         }
     }
+}
+
+/// Seconds.
+fn predicted_cost(gain: &Gain) -> f64 {
+    let each = match gain.kind.class() {
+        Want::REGIONS => cost::EVENT.regions,
+        Want::TASKS => cost::EVENT.tasks,
+        Want::CHUNKS => cost::EVENT.chunks,
+        _ => cost::EVENT.waits,
+    };
+    gain.count as f64 * each
 }
 
 fn thread(image: &Image, tid: Option<u32>, cx: &mut Context) -> ResourceId {

@@ -15,10 +15,36 @@ use super::PerfError;
 /// settings mean new events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
-    /// The CPU time of a thread between two of its samples.
-    pub period: Duration,
+    pub trigger: Trigger,
     /// A multiple of 8. With zero, a sample holds neither registers nor stack.
     pub stack_bytes: u32,
+}
+
+/// What lies between two samples of a thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trigger {
+    /// So much of its CPU time.
+    Time(Duration),
+    /// So many of its page faults.
+    Faults(u64),
+}
+
+impl Trigger {
+    /// The seconds or faults that a sample stands for.
+    pub fn weight(self) -> f64 {
+        match self {
+            Self::Time(period) => period.as_secs_f64(),
+            Self::Faults(count) => count as f64,
+        }
+    }
+
+    /// About the shortest time between two samples.
+    pub(super) fn pause(self) -> Duration {
+        match self {
+            Self::Time(period) => period,
+            Self::Faults(count) => Duration::from_micros(count * 4),
+        }
+    }
 }
 
 /// An open event. Dropping it also ends the copies that other tasks inherited.
@@ -42,8 +68,12 @@ impl Event {
         settings: Settings,
         ring_owner: &Self,
     ) -> Result<Self, PerfError> {
-        let mut attributes = software_event(sys::PERF_COUNT_SW_CPU_CLOCK);
-        attributes.__bindgen_anon_1.sample_period = settings.period.as_nanos() as u64;
+        let (kind, period) = match settings.trigger {
+            Trigger::Time(period) => (sys::PERF_COUNT_SW_CPU_CLOCK, period.as_nanos() as u64),
+            Trigger::Faults(count) => (sys::PERF_COUNT_SW_PAGE_FAULTS, count),
+        };
+        let mut attributes = software_event(kind);
+        attributes.__bindgen_anon_1.sample_period = period;
         // `Record::parse` reads these fields.
         let mut fields = sys::PERF_SAMPLE_IP
             | sys::PERF_SAMPLE_TID

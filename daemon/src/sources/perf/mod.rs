@@ -11,7 +11,7 @@ mod ring;
 pub use self::bell::Bell;
 pub use self::counter::{Begin, CountError, Counter, attribute_words};
 pub use self::error::PerfError;
-pub use self::event::{Event, Settings, online_cpus};
+pub use self::event::{Event, Settings, Trigger, online_cpus};
 pub use self::exits::Exits;
 pub use self::record::{Record, Sample};
 pub use self::ring::Rings;

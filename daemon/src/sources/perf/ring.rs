@@ -36,7 +36,7 @@ pub struct Rings {
 impl Rings {
     /// Rings as large as `settings` call for, or as the locked memory allows.
     pub fn open(cpus: &[u32], mut settings: Settings) -> Result<Self, PerfError> {
-        let samples = WANTED_SPAN.div_duration_f64(settings.period) as usize;
+        let samples = WANTED_SPAN.div_duration_f64(settings.trigger.pause()) as usize;
         let wanted = (samples * (settings.stack_bytes as usize + SAMPLE_BYTES)).next_power_of_two();
         let most = (MAX_WANTED_BYTES / cpus.len().next_power_of_two()).min(MAX_WANTED_BYTES / 8);
         let (rings, bytes) = Ring::open_all(cpus, wanted.min(most).max(MIN_WANTED_BYTES))?;

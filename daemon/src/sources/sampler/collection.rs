@@ -1,14 +1,15 @@
 //! What the sampler keeps for one pair.
 
-use paradyn_model::{Pair, Tree};
+use paradyn_model::{Pair, Tree, cost};
 use paradyn_shm::Want;
 
 use super::remainder::Remainder;
-use super::{CPU_INCLUSIVE, SAMPLES, SAMPLES_LOST, is_sampled};
+use super::{CPU_INCLUSIVE, CPU_IO, CPU_WORK, SAMPLES, SAMPLES_LOST};
 use crate::accounts::{Counter, MeterId, Split};
 use crate::agents::Sight;
 use crate::context::Context;
 use crate::source::{Refused, Turn, Value};
+use crate::sources::own;
 use crate::sources::stacks::{Charge, Tally};
 
 pub enum Collection {
@@ -32,17 +33,23 @@ impl Collection {
         if [SAMPLES, SAMPLES_LOST].contains(&pair.metric.as_str()) {
             return Ok(Self::Own { pair: pair.clone(), from: counts });
         }
-        if !is_sampled(pair) {
+        if !cost::needs_samples(pair) {
             let split = if pair.by.is_some() { Split::ByMachine } else { Split::Whole };
             return Ok(Self::Exact(cx.open_meter(Counter::Cpu, &pair.focus, split)?));
         }
-        let charge = if pair.metric == CPU_INCLUSIVE { Charge::Inclusive } else { Charge::Running };
+        let charge = match pair.metric.as_str() {
+            CPU_INCLUSIVE => Charge::Inclusive,
+            CPU_WORK => Charge::Working,
+            CPU_IO => Charge::DoingIo,
+            _ => Charge::Running,
+        };
         if pair.involves(Tree::Region) {
             cx.agents.check_present()?;
         }
         let sight =
             pair.focus.path(Tree::Region).map(|_| Sight::new(Want::STATES, &pair.focus, cx));
-        let remainder = Remainder::open(pair, cx)?.map(Box::new);
+        let is_all_of_cpu = matches!(charge, Charge::Running | Charge::Inclusive);
+        let remainder = if is_all_of_cpu { Remainder::open(pair, cx)?.map(Box::new) } else { None };
         Ok(Self::Sampled { tally: Tally::new(pair, charge), remainder, sight: sight.map(Box::new) })
     }
 
@@ -65,19 +72,12 @@ impl Collection {
                 }
             }
             Self::Exact(meter) => cx.accounts.read(meter, turn),
-            Self::Own { pair, .. } if !cx.registry.is_in_focus(cx.host(), &pair.focus) => {
-                0.0.into()
-            }
             Self::Own { pair, from } => {
-                let whole = match pair.metric.as_str() {
+                let count = match pair.metric.as_str() {
                     SAMPLES => counts.samples - from.samples,
                     _ => counts.lost - from.lost,
-                } as f64;
-                Value {
-                    whole,
-                    rows: pair.by.map(|_| (cx.host(), whole)).into_iter().collect(),
-                    ..Value::default()
-                }
+                };
+                own::of_host(count as f64, pair, cx)
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Stack sampling through perf events. `docs/sampling.md` explains the method and its limits.
 
 mod collection;
+mod faults;
 mod openers;
 mod processes;
 mod remainder;
@@ -13,22 +14,25 @@ use std::time::Duration;
 
 use paradyn_launch::Check;
 use paradyn_model::batch::CollectionId;
-use paradyn_model::{Pair, Tree, tunable};
+use paradyn_model::{Pair, cost, tunable};
 use paradyn_shm::Want;
 
 use self::collection::{Collection, Counts};
+pub use self::faults::Faults;
 use self::openers::Openers;
 use self::scenes::Setting;
 use self::session::Session;
 use crate::binaries;
 use crate::context::Context;
 use crate::source::{Refused, Source, Trouble, Turn, Value, Wakeups};
-use crate::sources::perf::{self, PerfError, Rings, Settings};
+use crate::sources::perf::{self, PerfError, Rings, Settings, Trigger};
 use crate::sources::stacks::{Places, Tally};
 
 const NAME: &str = "sampler";
 const CPU: &str = "cpu";
 const CPU_INCLUSIVE: &str = "cpu_inclusive";
+const CPU_WORK: &str = "cpu_work";
+const CPU_IO: &str = "cpu_io";
 const SAMPLES: &str = "samples";
 const SAMPLES_LOST: &str = "samples_lost";
 
@@ -59,6 +63,7 @@ impl Sampler {
         let wanted =
             tallies.peek().is_some().then(|| settings(tallies.any(Tally::needs_callers), cx));
         if wanted == self.session.as_ref().map(|session| session.settings) {
+            self.want_states(cx);
             return Ok(());
         }
         self.gather(cx);
@@ -67,8 +72,7 @@ impl Sampler {
         let _binaries = binaries::shared();
         self.session = None;
         (self.opened_at, self.truncated) = (self.counts, 0);
-        // Without agents, samples are placed in code all the same.
-        cx.agents.want(NAME, if wanted.is_some() { Want::STATES } else { Want::NOTHING }).ok();
+        self.want_states(cx);
         let Some(wanted) = wanted else {
             (self.places, self.openers) = Default::default();
             return Ok(());
@@ -82,6 +86,19 @@ impl Sampler {
         Ok(())
     }
 
+    /// Threads log their states for the collections that need them. While waits are measured they
+    /// do so for all, so that spinning shows as waiting.
+    fn want_states(&mut self, cx: &mut Context) {
+        let sees_waits = cx.agents.wanted().any(Want::WAITS);
+        let mut tallies = self.collections.values().filter_map(Collection::tally);
+        let are_wanted = tallies.any(|tally| tally.needs_states || sees_waits);
+        if are_wanted != cx.agents.wanted().any(Want::STATES) {
+            self.gather(cx);
+            // Without agents, samples are placed in code all the same.
+            cx.agents.want(NAME, if are_wanted { Want::STATES } else { Want::NOTHING }).ok();
+        }
+    }
+
     /// Names what has been sampled, and adds it to the collections.
     fn gather(&mut self, cx: &mut Context) {
         let Some(session) = &mut self.session else { return };
@@ -90,13 +107,13 @@ impl Sampler {
         self.counts.samples += harvest.samples;
         self.counts.lost += harvest.lost;
         self.truncated += harvest.truncated;
-        let Settings { period, stack_bytes } = session.settings;
+        cx.costs.predicted += harvest.samples as f64 * cost::SAMPLE;
+        let Settings { trigger, stack_bytes } = session.settings;
         let plain = harvest.weights.take().into_iter().flat_map(|(task, stacks)| {
             stacks.into_iter().map(move |(stack, seconds)| (task, stack, Setting::Outside, seconds))
         });
         let staged = scenes::stage(harvest.sightings, stack_bytes as usize, &mut self.openers, cx);
-        let staged =
-            staged.into_iter().map(|(t, s, setting)| (t, s, setting, period.as_secs_f64()));
+        let staged = staged.into_iter().map(|(t, s, setting)| (t, s, setting, trigger.weight()));
         let needs_regions =
             self.collections.values().filter_map(Collection::tally).any(Tally::needs_regions);
         for (task, stack, setting, seconds) in plain.chain(staged) {
@@ -104,6 +121,7 @@ impl Sampler {
             let thread = cx.thread_resource(task.pid, task.tid, name);
             let regions = if needs_regions { setting.regions(thread, cx) } else { Vec::new() };
             let mut placed = self.places.place(&stack, setting.activity(), &mut cx.registry);
+            cx.costs.in_agent += if placed.is_in_agent { seconds } else { 0.0 };
             for collection in self.collections.values_mut() {
                 let Collection::Sampled { tally, remainder, .. } = collection else { continue };
                 tally.add(thread, &mut placed, &regions, seconds, &mut cx.registry);
@@ -115,14 +133,11 @@ impl Sampler {
     }
 }
 
-/// Whether it takes samples to tell what part of `cpu` a pair has.
-fn is_sampled(pair: &Pair) -> bool {
-    [Tree::Code, Tree::Calls, Tree::Region].into_iter().any(|tree| pair.involves(tree))
-}
-
 fn settings(needs_callers: bool, cx: &Context) -> Settings {
     Settings {
-        period: Duration::from_secs_f64(1.0 / cx.tunables.get(tunable::SAMPLE_RATE)),
+        trigger: Trigger::Time(Duration::from_secs_f64(
+            1.0 / cx.tunables.get(tunable::SAMPLE_RATE),
+        )),
         stack_bytes: if needs_callers { cx.tunables.get(tunable::STACK_BYTES) as u32 } else { 0 },
     }
 }
@@ -133,11 +148,11 @@ impl Source for Sampler {
     }
 
     fn metrics(&self) -> Vec<&'static str> {
-        vec![CPU, CPU_INCLUSIVE, SAMPLES, SAMPLES_LOST]
+        vec![CPU, CPU_INCLUSIVE, CPU_WORK, CPU_IO, SAMPLES, SAMPLES_LOST]
     }
 
     fn takes(&self, pair: &Pair) -> bool {
-        pair.metric != CPU || is_sampled(pair)
+        pair.metric != CPU || cost::needs_samples(pair)
     }
 
     fn start(&mut self, id: CollectionId, pair: &Pair, cx: &mut Context) -> Result<(), Refused> {
@@ -173,6 +188,7 @@ impl Source for Sampler {
 
     fn catch_up(&mut self, cx: &mut Context) {
         self.gather(cx);
+        self.want_states(cx);
     }
 
     fn wakeups(&self) -> Wakeups<'_> {
@@ -216,7 +232,7 @@ impl Source for Sampler {
     fn probe(&self, _: &paradyn_model::Settings) -> Vec<Check> {
         const CHECK: &str = "stack sampling";
         let settings = Settings {
-            period: Duration::from_secs_f64(1.0 / tunable::SAMPLE_RATE.default),
+            trigger: Trigger::Time(Duration::from_secs_f64(1.0 / tunable::SAMPLE_RATE.default)),
             stack_bytes: tunable::STACK_BYTES.default as u32,
         };
         let attempt = || -> Result<_, PerfError> {

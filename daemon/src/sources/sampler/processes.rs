@@ -80,9 +80,9 @@ impl Processes {
     }
 
     /// Takes the next record in time. Getting any but a sample twice in a row changes nothing.
-    pub fn apply(&mut self, ring: usize, record: Record, seconds_a_sample: f64) {
+    pub fn apply(&mut self, ring: usize, record: Record, weight: f64) {
         match record {
-            Record::Sample(sample) => self.count(ring, &sample, seconds_a_sample),
+            Record::Sample(sample) => self.count(ring, &sample, weight),
             Record::Mapped { pid, mapping } => {
                 let binaries = self.binaries.clone();
                 self.process(pid).space.map(&binaries, pid, &mapping);

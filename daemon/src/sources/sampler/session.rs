@@ -10,7 +10,7 @@ use crate::agents::Agents;
 use crate::binaries;
 use crate::context::Context;
 use crate::job;
-use crate::sources::perf::{self, Event, PerfError, Rings, Settings};
+use crate::sources::perf::{self, Event, PerfError, Rings, Settings, Trigger};
 use crate::sources::stacks::{self, Task};
 
 /// How often to look again for threads that were started while events were being opened. One that
@@ -92,9 +92,11 @@ impl Session {
     /// Empties the rings. Stacks are unwound now, and named later.
     pub fn drain(&mut self, agents: &mut Agents) {
         agents.discover();
-        self.processes.states.renew(agents);
-        let seconds = self.settings.period.as_secs_f64();
-        self.rings.drain(|ring, record| self.processes.apply(ring, record, seconds));
+        if let Trigger::Time(_) = self.settings.trigger {
+            self.processes.states.renew(agents);
+        }
+        let weight = self.settings.trigger.weight();
+        self.rings.drain(|ring, record| self.processes.apply(ring, record, weight));
     }
 
     /// All that has been sampled since the last time.

@@ -57,7 +57,8 @@ impl States {
             _ => self.pause,
         };
         self.images.clear();
-        for image in agents.images() {
+        let are_logged = agents.wanted().any(Want::STATES);
+        for image in agents.images().into_iter().filter(|_| are_logged) {
             self.images.entry(image.pid).or_default().push(Ringed { image, slots: None });
         }
         self.calibration = agents.control().map(|control| control.calibration());

@@ -36,6 +36,7 @@ pub(super) struct Place {
     /// Inlined from a system header or a standard library.
     borrowed: bool,
     runtime: bool,
+    does_io: bool,
     owner: Owner,
 }
 
@@ -52,6 +53,12 @@ pub struct Places {
 pub struct Placed<'a> {
     frames: &'a [Place],
     complete: bool,
+    /// Whether the innermost frames are a runtime's that only coordinates: OpenMP, MPI or the agent.
+    pub(super) is_overhead: bool,
+    /// Whether they are in a library's I/O call.
+    pub(super) does_io: bool,
+    /// Whether the innermost is the agent's.
+    pub is_in_agent: bool,
     calls: &'a mut CallTree,
     call: Option<ResourceId>,
 }
@@ -74,8 +81,16 @@ impl Places {
             };
             self.frames.extend_from_slice(places);
         }
-        self.tidy(activity, registry);
+        let below_user = || self.frames.iter().take_while(|place| place.runtime);
+        let coordinates = |place: &Place| !matches!(place.owner, Owner::Program | Owner::Language);
+        let is_overhead = activity != Activity::Working || below_user().any(coordinates);
+        let does_io = below_user().any(|place| place.does_io);
+        let is_in_agent = self.frames.first().is_some_and(|place| place.owner == Owner::Agent);
+        self.tidy(activity, is_in_agent, registry);
         Placed {
+            is_overhead,
+            does_io,
+            is_in_agent,
             frames: &self.frames,
             complete: stack.complete,
             calls: &mut self.calls,
@@ -85,9 +100,8 @@ impl Places {
 
     /// Leaves out the frames between a construct and the code in it, so that all threads of a team
     /// have one path, and puts a marker in place of those that only spin.
-    fn tidy(&mut self, activity: Activity, registry: &mut Registry) {
+    fn tidy(&mut self, activity: Activity, is_in_agent: bool, registry: &mut Registry) {
         let below_user = self.frames.iter().take_while(|place| place.runtime).count();
-        let is_in_agent = self.frames.first().is_some_and(|place| place.owner == Owner::Agent);
         let mut depths = 0..;
         self.frames.retain(|place| match depths.next().is_some_and(|depth| depth < below_user) {
             true => activity == Activity::Working && (is_in_agent || place.owner != Owner::Agent),
@@ -100,7 +114,15 @@ impl Places {
             Activity::InMpi => code("[mpi]", registry),
         };
         let (outlined, borrowed, runtime, owner) = (false, false, true, Owner::OpenMp);
-        let place = Place { deepest: marker, function: marker, outlined, borrowed, runtime, owner };
+        let place = Place {
+            deepest: marker,
+            function: marker,
+            outlined,
+            borrowed,
+            runtime,
+            does_io: false,
+            owner,
+        };
         self.frames.insert(0, place);
     }
 }
@@ -117,7 +139,8 @@ fn name(address: &Address, registry: &mut Registry) -> Rc<[Place]> {
         });
         let borrowed = frame.is_system() && index + 1 < frames.len();
         let runtime = runtime::is_runtime(owner, frame);
-        Place { deepest, function, outlined: frame.outlined, borrowed, runtime, owner }
+        let does_io = runtime && runtime::does_io(frame);
+        Place { deepest, function, outlined: frame.outlined, borrowed, runtime, does_io, owner }
     };
     frames.iter().enumerate().map(place).collect()
 }

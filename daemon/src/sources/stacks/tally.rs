@@ -1,6 +1,6 @@
 //! The running totals of one pair.
 
-use paradyn_model::{Focus, Pair, ResourceId, Tree};
+use paradyn_model::{Focus, Pair, ResourceId, Tree, cost};
 
 use super::places::Placed;
 use super::{Task, tasks};
@@ -18,10 +18,15 @@ pub enum Charge {
     Inclusive,
     /// The first frame outside the C library and the language's runtime.
     Calling,
+    /// The same, and nothing if OpenMP, MPI or the agent is running.
+    Working,
+    /// The same, and only within a library's I/O call.
+    DoingIo,
 }
 
-/// Seconds.
+/// Seconds, or faults.
 pub struct Tally {
+    pub needs_states: bool,
     pub focus: Focus,
     pub by: Option<Tree>,
     pub whole: f64,
@@ -34,6 +39,7 @@ pub struct Tally {
 impl Tally {
     pub fn new(pair: &Pair, charge: Charge) -> Self {
         Self {
+            needs_states: cost::needs_states(pair),
             focus: pair.focus.clone(),
             by: pair.by,
             whole: 0.0,
@@ -46,7 +52,10 @@ impl Tally {
     /// Whether it needs more of a stack than the innermost address.
     pub fn needs_callers(&self) -> bool {
         let involves_code = self.by == Some(Tree::Code) || self.focus.path(Tree::Code).is_some();
-        self.by == Some(Tree::Calls) || (involves_code && self.charge != Charge::Running)
+        match self.charge {
+            Charge::Working | Charge::DoingIo => true,
+            charge => self.by == Some(Tree::Calls) || (involves_code && charge != Charge::Running),
+        }
     }
 
     /// Whether it needs to be told of regions.
@@ -63,6 +72,11 @@ impl Tally {
         seconds: f64,
         registry: &mut Registry,
     ) {
+        match self.charge {
+            Charge::Working if stack.is_overhead => return,
+            Charge::DoingIo if stack.is_overhead || !stack.does_io => return,
+            _ => {}
+        }
         let is_in_focus = |&id: &ResourceId| registry.is_in_focus(id, &self.focus);
         let regions = registry.lineages(regions.iter().copied().filter(is_in_focus));
         if !is_in_focus(&thread) || (self.needs_regions() && regions.is_empty()) {
@@ -72,8 +86,8 @@ impl Tally {
         if self.by == Some(Tree::Code) || self.focus.path(Tree::Code).is_some() {
             match self.charge {
                 Charge::Running => charged.push(stack.running(registry)),
-                Charge::Calling => charged.push(stack.calling(registry)),
                 Charge::Inclusive => charged.extend(stack.all(registry)),
+                _ => charged.push(stack.calling(registry)),
             }
             charged.retain(|&place| registry.is_in_focus(place, &self.focus));
             if charged.is_empty() {

@@ -1,4 +1,4 @@
-//! Which system calls are I/O.
+//! Which system calls are I/O, and which sleep.
 
 use libc::*;
 
@@ -11,6 +11,8 @@ pub enum Kind {
     Transfer,
     /// Never I/O, though the wait is uninterruptible: the parent in a `vfork`.
     Spawn,
+    /// A sleep on a timer.
+    Sleep,
     /// I/O only while the thread is in uninterruptible sleep.
     Other,
 }
@@ -66,6 +68,8 @@ pub fn kind(number: c_long) -> Kind {
         Kind::Transfer
     } else if IO.contains(&number) || arch::IO.contains(&number) {
         Kind::Io
+    } else if [SYS_nanosleep, SYS_clock_nanosleep].contains(&number) {
+        Kind::Sleep
     } else if arch::SPAWNS.contains(&number) {
         Kind::Spawn
     } else {

@@ -1,4 +1,4 @@
-//! Time blocked in I/O, placed in the code that waits. `docs/sampling.md` explains the method.
+//! Time blocked in I/O or asleep, placed in the code that waits. `docs/sampling.md` explains the method.
 
 mod calls;
 mod ledger;
@@ -17,7 +17,7 @@ use paradyn_symbols::{Address, Stack};
 use rustix::time::{ClockId, clock_gettime};
 
 use self::locator::Locator;
-use self::poller::Poller;
+use self::poller::{Poller, Reason};
 use self::probe::Probe;
 use crate::binaries;
 use crate::clock;
@@ -34,7 +34,7 @@ const DENIED_FIX: &str = "Start the program with `paradyn-fe run` and as its own
 
 #[derive(Default)]
 pub struct Waits {
-    tallies: BTreeMap<CollectionId, Tally>,
+    tallies: BTreeMap<CollectionId, (Reason, Tally)>,
     /// While there are collections.
     watch: Option<Watch>,
 }
@@ -83,11 +83,16 @@ impl Waits {
         let Some(watch) = &mut self.watch else { return };
         watch.follow(cx);
         watch.poller.flush();
-        for (task, stacks) in watch.poller.weights.take() {
+        let [io, sleeps] =
+            watch.poller.weights.each_mut().map(|weights| weights.take().into_iter());
+        for (reason, (task, stacks)) in
+            io.map(|it| (Reason::Io, it)).chain(sleeps.map(|it| (Reason::Sleep, it)))
+        {
             let thread = cx.thread_resource(task.pid, task.tid, None);
             for (stack, seconds) in stacks {
                 let mut placed = watch.places.place(&stack, Activity::Working, &mut cx.registry);
-                for tally in self.tallies.values_mut() {
+                for (_, tally) in self.tallies.values_mut().filter(|(wanted, _)| *wanted == reason)
+                {
                     tally.add(thread, &mut placed, &[], seconds, &mut cx.registry);
                 }
             }
@@ -101,12 +106,17 @@ impl Source for Waits {
     }
 
     fn metrics(&self) -> Vec<&'static str> {
-        vec!["io_wait"]
+        vec!["io_wait", "sleep_wait"]
     }
 
     fn start(&mut self, id: CollectionId, pair: &Pair, cx: &mut Context) -> Result<(), Refused> {
         self.gather(cx);
-        self.tallies.insert(id, Tally::new(pair, Charge::Calling));
+        // A runtime that sleeps while it waits is not the program's sleep.
+        let (reason, charge) = match pair.metric.as_str() {
+            "io_wait" => (Reason::Io, Charge::Calling),
+            _ => (Reason::Sleep, Charge::Working),
+        };
+        self.tallies.insert(id, (reason, Tally::new(pair, charge)));
         self.watch.get_or_insert_with(|| Watch {
             poller: Poller::new(),
             places: Places::default(),
@@ -123,7 +133,7 @@ impl Source for Waits {
         if turn == Turn::Last {
             self.gather(cx);
         }
-        let tally = self.tallies.get_mut(&id).expect("only started collections are read");
+        let (_, tally) = self.tallies.get_mut(&id).expect("only started collections are read");
         if let Some(watch) = &self.watch {
             tally.check_sight(cx, |task| watch.poller.is_hidden(task));
         }
@@ -155,7 +165,7 @@ impl Source for Waits {
             }
             // The job can end before a reading has seen this.
             if watch.poller.failure().is_some() {
-                for tally in self.tallies.values_mut() {
+                for (_, tally) in self.tallies.values_mut() {
                     tally.check_sight(cx, |task| watch.poller.is_hidden(task));
                 }
             }
@@ -164,12 +174,11 @@ impl Source for Waits {
 
     fn tune(&mut self, cx: &mut Context) {
         let Some(Watch { poller, .. }) = &mut self.watch else { return };
-        let needs_stacks = self.tallies.values().any(Tally::needs_callers);
-        poller.read_stacks(if needs_stacks {
-            cx.tunables.get(tunable::STACK_BYTES) as usize
-        } else {
-            0
-        });
+        poller.read_stacks([Reason::Io, Reason::Sleep].map(|reason| {
+            let needs_stacks =
+                self.tallies.values().any(|(of, it)| *of == reason && it.needs_callers());
+            if needs_stacks { cx.tunables.get(tunable::STACK_BYTES) as usize } else { 0 }
+        }));
     }
 
     fn trouble(&self) -> Option<Trouble> {

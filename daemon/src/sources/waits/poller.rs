@@ -21,16 +21,26 @@ const PAUSE_A_COST: u32 = 100;
 /// The share of the descriptors that may be kept open, as its inverse.
 const DESCRIPTORS_ONE_IN: u64 = 8;
 
-/// The stack of a wait for I/O, empty if it was not read; `None` for any other wait.
-type Wait = Option<Rc<Stack>>;
+/// What a thread is blocked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Io,
+    Sleep,
+}
+
+/// A figure for each [`Reason`], in their order.
+pub type ByReason<T> = [T; 2];
+
+/// A wait that counts, with its stack, which is empty if it was not read; `None` for any other.
+type Wait = Option<(Reason, Rc<Stack>)>;
 
 pub struct Poller {
     threads: FxHashMap<Task, Thread>,
     locator: Locator,
     /// How much of a stack to read, or zero if no collection asks where waits are.
-    stack_bytes: usize,
-    /// Seconds of waiting for I/O since this was last emptied.
-    pub weights: Weights,
+    stack_bytes: ByReason<usize>,
+    /// Seconds of waiting since this was last emptied.
+    pub weights: ByReason<Weights>,
     /// When the next round is due.
     pub due: Duration,
     /// The recent mean CPU time of a round.
@@ -57,8 +67,8 @@ impl Poller {
         Self {
             threads: FxHashMap::default(),
             locator: Locator::new(binaries::shared()),
-            stack_bytes: 0,
-            weights: Weights::default(),
+            stack_bytes: [0; 2],
+            weights: Default::default(),
             due: Duration::ZERO,
             cost: Duration::ZERO,
             most_open: (descriptors / DESCRIPTORS_ONE_IN) as usize,
@@ -111,7 +121,7 @@ impl Poller {
         self.due = now + interval.max(self.cost * PAUSE_A_COST).mul_f64(0.5 + self.random.f64());
     }
 
-    /// Brings up to date the long waits for I/O that are under way, for a reading.
+    /// Brings up to date the long waits that are under way, for a reading.
     pub fn flush(&mut self) {
         for (&task, thread) in &mut self.threads {
             if thread.ledger.wait().is_some_and(Option::is_some)
@@ -123,8 +133,9 @@ impl Poller {
     }
 
     /// Sets how much of a stack is read. Waits that are under way are looked at afresh.
-    pub fn read_stacks(&mut self, bytes: usize) {
-        if std::mem::replace(&mut self.stack_bytes, bytes) < bytes {
+    pub fn read_stacks(&mut self, bytes: ByReason<usize>) {
+        let before = std::mem::replace(&mut self.stack_bytes, bytes);
+        if before.iter().zip(&bytes).any(|(before, now)| before < now) {
             for (&task, thread) in &mut self.threads {
                 thread.is_stale = true;
                 thread.poll(task, bytes, &mut self.locator, &mut self.weights);
@@ -151,9 +162,9 @@ impl Thread {
     fn poll(
         &mut self,
         task: Task,
-        stack_bytes: usize,
+        stack_bytes: ByReason<usize>,
         locator: &mut Locator,
-        weights: &mut Weights,
+        weights: &mut ByReason<Weights>,
     ) {
         let (schedule, now) = (self.probe.schedule(), clock::now().into());
         let seen = if !std::mem::take(&mut self.is_stale) && self.ledger.is_still_blocked(schedule)
@@ -175,7 +186,7 @@ impl Thread {
         &mut self,
         task: Task,
         schedule: Option<Schedule>,
-        stack_bytes: usize,
+        stack_bytes: ByReason<usize>,
         locator: &mut Locator,
     ) -> std::io::Result<Seen<Wait>> {
         let call = self.probe.call()?;
@@ -185,11 +196,14 @@ impl Thread {
         };
         self.hidden = None;
         let status = self.probe.status()?;
-        if !self.probe.is_io(call, &status) {
-            return Ok(Seen::Blocked(None));
-        }
+        let reason = match self.probe.is_io(call, &status) {
+            true => Reason::Io,
+            false if call.is_sleep() => Reason::Sleep,
+            false => return Ok(Seen::Blocked(None)),
+        };
+        let stack_bytes = stack_bytes[reason as usize];
         if stack_bytes == 0 {
-            return Ok(Seen::Blocked(Some(Rc::default())));
+            return Ok(Seen::Blocked(Some((reason, Rc::default()))));
         }
         locator.copy(task, call, stack_bytes);
         let held_still = match schedule {
@@ -201,7 +215,7 @@ impl Thread {
             self.last_stack = Some((call, Rc::new(stack)));
         }
         let known = self.last_stack.as_ref().filter(|(at, _)| *at == call);
-        Ok(Seen::Blocked(Some(known.map(|(_, stack)| stack.clone()).unwrap_or_default())))
+        Ok(Seen::Blocked(Some((reason, known.map(|(_, stack)| stack.clone()).unwrap_or_default()))))
     }
 
     fn enter(
@@ -210,12 +224,12 @@ impl Thread {
         now: Duration,
         schedule: Option<Schedule>,
         seen: Seen<Wait>,
-        weights: &mut Weights,
+        weights: &mut ByReason<Weights>,
     ) {
         self.polled = now;
         self.ledger.enter(now, schedule, seen, |wait, seconds| {
-            if let Some(stack) = wait {
-                weights.add(task, stack, seconds);
+            if let Some((reason, stack)) = wait {
+                weights[*reason as usize].add(task, stack, seconds);
             }
         });
     }

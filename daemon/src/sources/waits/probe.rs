@@ -40,6 +40,12 @@ pub struct Layout {
     pub program: [u64; 3],
 }
 
+impl Call {
+    pub fn is_sleep(self) -> bool {
+        calls::kind(self.number) == Kind::Sleep
+    }
+}
+
 impl Probe {
     pub fn new(task: Task, keep_open: bool) -> Self {
         let mut probe = Self { task, schedstat: None };
@@ -98,7 +104,7 @@ impl Probe {
             (_, b'T' | b't' | b'Z' | b'X') | (Kind::Spawn, _) => false,
             (Kind::Io, _) | (_, b'D') => true,
             (Kind::Transfer, _) => !self.is_notification(call.first_argument as u32),
-            (Kind::Other, _) => false,
+            (Kind::Sleep | Kind::Other, _) => false,
         }
     }
 

@@ -1,0 +1,235 @@
+//! The rounds of the search.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use paradyn_model::answer::{Answer, Query};
+use paradyn_model::diagnosis::{Cost, Diagnosis, Finding, Held};
+use paradyn_model::{Catalog, Focus, Nanos, Pair, Phase, PhaseId};
+
+use crate::budget::{BURST, Budget};
+use crate::graph::Graph;
+use crate::history::History;
+use crate::holdings::{Change, Holdings};
+use crate::hypothesis::{Hypothesis, Requests};
+use crate::search::{Outcome, Search};
+use crate::signal::{self, OBSERVED_COST};
+use crate::team::Roster;
+use crate::window::Window;
+use crate::{Settings, hypotheses};
+
+/// The most rows of one breakdown that a round reads.
+const ROWS: usize = 1000;
+/// The bounds on the pause between two rounds. Between them it is a part of the run so far.
+const SHORTEST_PAUSE: Nanos = Nanos::from_millis(100);
+const LONGEST_PAUSE: Nanos = Nanos::from_millis(800);
+/// The longest pause while something may be about to be found.
+const EAGER_PAUSE: Nanos = Nanos::from_millis(200);
+/// A shorter phase has no findings of its own.
+const SHORTEST_PHASE: Nanos = Nanos::from_millis(250);
+/// Past this many findings of phases that have ended, those that cost the least time go.
+const MOST_PAST_FINDINGS: usize = 200;
+
+/// The search of one run.
+pub struct Consultant {
+    settings: Settings,
+    hypotheses: Vec<Box<dyn Hypothesis>>,
+    history: History,
+    holdings: Holdings,
+    budget: Budget,
+    graph: Graph,
+    /// The refinements that the last round wanted.
+    followed: BTreeSet<Pair>,
+    /// The phase that was current in the last round.
+    phase: Option<Phase>,
+    past: Vec<Finding>,
+    /// When each problem that is still there was first found.
+    found_at: BTreeMap<(PhaseId, String, Focus), Nanos>,
+}
+
+/// What the host has read.
+pub struct Round {
+    /// The time of the run.
+    pub now: Nanos,
+    /// The answers to those of [`Consultant::questions`] that have one.
+    pub answers: Vec<Answer>,
+    /// The current phase.
+    pub phase: Phase,
+    /// The seconds of CPU time that the front end has used.
+    pub front_end_cpu: f64,
+    /// Whether the run has ended, and all its data is in.
+    pub is_last: bool,
+}
+
+/// What the host is to do.
+pub struct Step {
+    /// The changes to make, in this order.
+    pub changes: Vec<Change>,
+    /// What to publish.
+    pub diagnosis: Diagnosis,
+    /// How soon the next round should come. A new phase calls for one at once.
+    pub pause: Nanos,
+}
+
+impl Consultant {
+    /// A consultant, and what it needs from the start. `catalog` has the metrics of users' rules.
+    pub fn new(settings: Settings, catalog: &Catalog) -> (Self, Vec<Change>) {
+        let (history, holdings, graph, followed, phase, past, found_at) = Default::default();
+        let (hypotheses, budget) =
+            (hypotheses::all(&settings, catalog), Budget::new(settings.budget));
+        let mut new = Self {
+            settings,
+            hypotheses,
+            history,
+            holdings,
+            budget,
+            graph,
+            followed,
+            phase,
+            past,
+            found_at,
+        };
+        let changes = new.review(&Roster::default(), &Requests::default());
+        (new, changes)
+    }
+
+    /// What to read for the next round.
+    pub fn questions(&self) -> Vec<Query> {
+        let is_followed = |pair: &&Pair| {
+            let is_for_users = signal::FOR_USERS.iter().any(|&signal| **pair == signal.into());
+            !is_for_users || self.followed.contains(pair)
+        };
+        let ask =
+            |pair: &Pair| Query { limit: ROWS, totals_only: true, ..Query::global(pair.clone()) };
+        self.holdings.fresh().filter(is_followed).map(ask).collect()
+    }
+
+    /// Some daemon cannot collect `pair`. One that the consultant only tried is given up. The
+    /// others stay, so that the report can say what is missing.
+    pub fn refused(&mut self, pair: &Pair) -> Vec<Change> {
+        let (nobody, mut rules) =
+            (Roster::default(), self.hypotheses.iter().take(self.settings.rules.len()));
+        let run = Window::new(&self.history, &nobody);
+        let is_signal = signal::ALL.iter().chain(signal::FOR_USERS).any(|&it| *pair == it.into());
+        if is_signal || rules.any(|rule| rule.needs(&run).contains(pair)) {
+            return Vec::new();
+        }
+        self.history.forget(pair);
+        self.holdings.refuse(pair)
+    }
+
+    /// Takes in a round's answers, and tests every hypothesis again.
+    pub fn learn(&mut self, Round { now, answers, phase, front_end_cpu, is_last }: Round) -> Step {
+        self.history.record(now, answers);
+        self.history.thin(self.phase.as_ref().map_or(Nanos::ZERO, |phase| phase.start));
+        let roster = Roster::of(&self.history);
+        let run = Window::new(&self.history, &roster);
+        let wanted = self.holdings.wanted().map(|(pair, _)| pair);
+        self.budget.settle(&run.between(run.to - 1, run.to), wanted);
+
+        let (hypotheses, settings) = (&self.hypotheses[..], &self.settings);
+        let can_follow_agent = !self.budget.is_tight;
+        let search = |phase, window, is_over, graph: &mut Graph| {
+            Search { hypotheses, settings, can_follow_agent, phase, window, is_over }.run(graph)
+        };
+        let mut outcome = search(PhaseId::GLOBAL, run.clone(), is_last, &mut self.graph);
+        let of_phase = |phase: &Phase, is_over| {
+            let window = run.between(self.history.moment_from(phase.start), run.to);
+            match window.interval().length() < SHORTEST_PHASE {
+                true => Outcome::default(),
+                false => search(phase.id, window, is_over, &mut Graph::default()),
+            }
+        };
+        // A phase is searched up to the round that its successor calls for. One that was followed
+        // by several has no such round.
+        let ended = self.phase.replace(phase.clone()).filter(|last| last.id.0 + 1 == phase.id.0);
+        let ended = ended.map(|ended| of_phase(&ended, true)).unwrap_or_default();
+        let current = match phase.start {
+            Nanos::ZERO => {
+                let own = |found: &Finding| Finding { phase: phase.id, ..found.clone() };
+                Outcome {
+                    findings: outcome.findings.iter().map(own).collect(),
+                    ..Outcome::default()
+                }
+            }
+            _ => of_phase(&phase, is_last),
+        };
+        let observed = run
+            .team()
+            .zip(run.rate(OBSERVED_COST))
+            .map(|(team, rate)| (rate + front_end_cpu / run.seconds().max(1e-3)) / team.width);
+
+        outcome.requests.wanted.extend(current.requests.wanted);
+        outcome.requests.cited.extend(current.requests.cited);
+        let mut findings = [outcome.findings, current.findings, ended.findings].concat();
+        self.date(&mut findings, now);
+        self.shelve(&mut findings, phase.id);
+        let past = self.past.iter().flat_map(|finding| &finding.evidence);
+        outcome.requests.cited.extend(past.map(|evidence| evidence.pair.clone()));
+        let changes = match is_last {
+            true => self.holdings.tidy(&outcome.requests.cited),
+            false => self.review(&roster, &outcome.requests),
+        };
+
+        let pause = match outcome.is_on_the_scent || current.is_on_the_scent {
+            _ if self.budget.is_tight && self.budget.is_on => BURST,
+            true => Nanos(now.0 / 4).clamp(SHORTEST_PAUSE, EAGER_PAUSE),
+            false => Nanos(now.0 / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE),
+        };
+        let diagnosis =
+            Diagnosis { findings, tests: self.graph.tests(), cost: self.cost(observed) };
+        Step { changes, diagnosis, pause }
+    }
+
+    fn review(&mut self, roster: &Roster, requests: &Requests) -> Vec<Change> {
+        let run = Window::new(&self.history, roster);
+        let signals = signal::ALL.iter().chain(signal::FOR_USERS).map(|&signal| signal.into());
+        let needs = self.hypotheses.iter().flat_map(|hypothesis| hypothesis.needs(&run));
+        let always: BTreeSet<Pair> = signals.chain(needs).collect();
+        let changes =
+            self.holdings.review(&always, &requests.wanted, &requests.cited, self.budget.is_on);
+        self.followed = requests.wanted.clone();
+        for change in &changes {
+            if let Change::Discard(pair) = change {
+                self.history.forget(pair);
+            }
+        }
+        changes
+    }
+
+    fn date(&mut self, findings: &mut [Finding], now: Nanos) {
+        let known = std::mem::take(&mut self.found_at);
+        for finding in findings {
+            let key = (finding.phase, finding.hypothesis.clone(), finding.focus.clone());
+            finding.found_at = known.get(&key).copied().unwrap_or(now);
+            self.found_at.insert(key, finding.found_at);
+        }
+    }
+
+    /// Keeps the findings of a phase that has just ended, and adds those of earlier ones.
+    fn shelve(&mut self, findings: &mut Vec<Finding>, current: PhaseId) {
+        let has_ended =
+            |finding: &mut Finding| ![PhaseId::GLOBAL, current].contains(&finding.phase);
+        self.past.extend(findings.extract_if(.., has_ended));
+        let loss = |finding: &Finding| finding.share * (finding.to - finding.from).secs();
+        while self.past.len() > MOST_PAST_FINDINGS {
+            let least = (0..self.past.len())
+                .min_by(|&a, &b| loss(&self.past[a]).total_cmp(&loss(&self.past[b])));
+            self.past.remove(least.unwrap_or_default());
+        }
+        findings.extend_from_slice(&self.past);
+    }
+
+    fn cost(&self, observed: Option<f64>) -> Cost {
+        let held = |(pair, collecting): (&Pair, bool)| Held {
+            pair: pair.clone(),
+            collecting,
+            predicted: self.budget.predict(pair),
+        };
+        Cost {
+            budget: self.settings.budget,
+            observed,
+            in_bursts: self.budget.is_tight,
+            pairs: self.holdings.all().map(held).collect(),
+        }
+    }
+}
