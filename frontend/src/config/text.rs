@@ -35,6 +35,7 @@ impl Text {
         // The parser's own rendering quotes the line, which may hold a password.
         toml::from_str(&self.text).map_err(|error| {
             let message = error.message().replace("unknown field", "unknown key");
+            let message = message.replace("expected f64", "expected a number");
             let is_at_top = message.starts_with("unknown key") && message.contains("`metrics`");
             let hint = if is_at_top { ". Derived metrics go under [metrics]" } else { "" };
             self.error(error.span().unwrap_or_default().start, message + hint)

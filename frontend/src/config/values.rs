@@ -56,7 +56,7 @@ impl FromStr for Topic {
         let topic = text.trim().trim_end_matches('/');
         let is_plain = !topic.contains(|c: char| c.is_control() || "+#".contains(c));
         ensure!(is_plain, "a wildcard would mix the sensors of several nodes");
-        ensure!((1..=256).contains(&topic.len()), "it must have 1 to 256 bytes");
+        ensure!((1..=256).contains(&topic.len()), "a channel or a host has 1 to 256 bytes");
         Ok(Self(topic.to_owned()))
     }
 }
