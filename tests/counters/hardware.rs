@@ -3,13 +3,13 @@
 use std::io::Write;
 use std::process::Command;
 
-use crate::support::{Sandbox, assert_has, assert_near, is_root, succeed};
+use crate::support::{Sandbox, assert_has, assert_near, finish, is_root, succeed};
 use crate::{FAULTS, reason, run_line, with_pages};
 
 /// What `perf stat` counts in user mode for `command`, if it can.
 fn perf_instructions(mut perf: Command, command: &[&str]) -> Option<f64> {
-    let output = perf.args(["stat", "-x,", "-e", "instructions:u", "--"]).args(command).output();
-    let said = String::from_utf8(output.expect("install linux-perf").stderr).unwrap();
+    let output = finish(perf.args(["stat", "-x,", "-e", "instructions:u", "--"]).args(command));
+    let said = String::from_utf8(output.stderr).unwrap();
     said.lines().filter_map(|line| line.split(',').next()?.parse::<f64>().ok()).reduce(|a, b| a + b)
 }
 
@@ -29,7 +29,7 @@ fn is_skipped(what: &str) -> bool {
 fn counts_here(sandbox: &Sandbox, metric: &str) -> bool {
     let listed = sandbox.json(&format!("metrics {metric}"));
     let is_it = |it: &serde_json::Value| it["lacking"].as_array().is_some_and(Vec::is_empty);
-    listed.as_array().unwrap().iter().filter(|it| it["metric"] == metric).any(is_it)
+    listed.as_array().unwrap().iter().filter(|it| it["name"] == metric).any(is_it)
 }
 
 #[test]
@@ -67,10 +67,7 @@ fn more_events_than_counters_are_scaled_and_marked() {
 #[test]
 fn what_cannot_be_counted_is_unavailable_with_its_reason_and_not_listed() {
     let sandbox = with_pages(Sandbox::unprivileged(), "cc");
-    let mut refused = vec![
-        ("papi:perf::PAGE-FALTS", "knows no such event"),
-        ("papi:perf::DUMMY", "never counts"),
-    ];
+    let mut refused = vec![("papi:perf::PAGE-FALTS", "knows no such event")];
     let paranoia = std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").unwrap();
     if paranoia.trim() == "2" {
         refused.push(("papi:perf::CONTEXT-SWITCHES", "perf_event_paranoid=1"));

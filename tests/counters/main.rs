@@ -32,7 +32,7 @@ fn run_line(pairs: &[&str], more: &str, scene: &str) -> String {
 /// The path and total of each row of a breakdown.
 fn rows(sandbox: &Sandbox, what: &str) -> Vec<(String, f64)> {
     let shown = sandbox.json(&format!("show {what} --depth 3 --limit 2000"));
-    let row = |row: &Value| Some((row["path"].as_str()?.to_owned(), row["total"].as_f64()?));
+    let row = |row: &Value| Some((row["resource"].as_str()?.to_owned(), row["total"].as_f64()?));
     shown["rows"].as_array().unwrap_or_else(|| panic!("{shown}")).iter().filter_map(row).collect()
 }
 

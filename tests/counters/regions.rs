@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Sandbox, assert_has, succeed};
+use crate::support::{Sandbox, assert_has, finish, succeed};
 use crate::{FAULTS, assert_within_1_percent, reach, reason, rows, run_line, totals, with_pages};
 
 const COMPILERS: [&str; 2] = ["gcc", "clang-19"];
@@ -28,8 +28,7 @@ fn page_faults_land_in_the_regions_that_had_them() {
         assert!((9000.0..10_000.0).contains(&outside), "{rows:?}");
         let in_regions = sandbox.total(&format!("{FAULTS} --from a")) - outside;
         assert_within_1_percent(&[in_regions], &[93_000]);
-        let shown = sandbox.fe(&format!("show {FAULTS} --by Region --from a")).output().unwrap();
-        let shown = String::from_utf8([shown.stdout, shown.stderr].concat()).unwrap();
+        let shown = sandbox.text(&format!("show {FAULTS} --by Region --from a"));
         assert_has(&shown, &["Counting by region cost the program's threads"]);
     }
 }
@@ -94,4 +93,25 @@ fn a_program_without_the_agent_has_no_count_in_any_region() {
     sandbox.text(&run_line(&["FAULTS*@/Region/User/*"], "", ""));
     assert!(sandbox.json(&format!("show {FAULTS} '/Region/User/*' --from a"))["total"].is_null());
     assert_has(&reason(&sandbox, FAULTS), &["linked statically"]);
+}
+
+#[test]
+fn what_a_killed_process_counted_last_is_in_its_region_or_unknown_and_never_outside() {
+    let sandbox = with_pages(Sandbox::new(), "cc");
+    finish(&mut sandbox.fe(&run_line(&["FAULTS* by Region"], "", "killed")));
+    let rows = rows(&sandbox, &format!("{FAULTS} --by Region --from a"));
+    let sum = |part| totals(&rows, part).iter().sum::<f64>();
+    assert_within_1_percent(&totals(&rows, "whole"), &[5000]);
+    assert!(sum("cut short") + sum("[unknown]") >= 6000.0 && sum("[outside]") < 1000.0, "{rows:?}");
+}
+
+#[test]
+fn counting_goes_on_after_an_exec_and_leaves_the_program_most_of_its_descriptors() {
+    let sandbox = with_pages(Sandbox::new(), "cc");
+    assert_eq!(sandbox.text(&run_line(&["FAULTS* by Region"], "", "exec")), "16\n");
+    let rows = rows(&sandbox, &format!("{FAULTS} --by Region --from a"));
+    assert_within_1_percent(&totals(&rows, "first"), &[5000]);
+    assert!(totals(&rows, "/OpenMP/")[0] >= 16.0 * 500.0, "{rows:?}");
+    assert!(sandbox.total(&format!("{FAULTS} --from a")) >= 25_000.0);
+    assert_has(&reason(&sandbox, FAULTS), &["ulimit -n"]);
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, assert_has, assert_near, eventually};
+use crate::support::{Sandbox, assert_has, assert_near, eventually, finish};
 use crate::{FAULTS, assert_within_1_percent, reach, rows, run_line, totals, with_pages};
 
 #[test]
@@ -90,7 +90,7 @@ fn an_attached_process_is_counted_but_not_by_region() {
     reach(&sandbox, 1);
     let mut attach = sandbox.live(&format!("attach {} --no-consult -o a", program.pid()));
     sandbox.text(&format!("enable {FAULTS}"));
-    let refused = sandbox.fe(&format!("enable {FAULTS} --by Region")).output().unwrap();
+    let refused = finish(&mut sandbox.fe(&format!("enable {FAULTS} --by Region")));
     assert_has(&String::from_utf8_lossy(&refused.stderr), &["the agent is not in"]);
     (1..=3).for_each(|step| sandbox.touch(&format!("go-{step}")));
     assert!(program.wait().success() && attach.wait().success());

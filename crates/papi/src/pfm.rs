@@ -70,27 +70,18 @@ impl Encoding {
         !self.excluded[1]
     }
 
-    /// Whether it is a placeholder of the kernel's, which opens but never counts.
-    pub fn counts_nothing(&self) -> bool {
-        self.is_software(&[sys::PERF_COUNT_SW_DUMMY, sys::PERF_COUNT_SW_BPF_OUTPUT])
-    }
-
     pub(crate) fn is_tracepoint(&self) -> bool {
         self.kind == sys::PERF_TYPE_TRACEPOINT
     }
 
     fn happens_only_in_kernel(&self) -> bool {
-        self.is_tracepoint()
-            || self.is_software(&[
-                sys::PERF_COUNT_SW_CONTEXT_SWITCHES,
-                sys::PERF_COUNT_SW_CPU_MIGRATIONS,
-                sys::PERF_COUNT_SW_CGROUP_SWITCHES,
-            ])
-    }
-
-    fn is_software(&self, events: &[u32]) -> bool {
-        let is_it = |&event: &u32| u64::from(event) == self.config[0];
-        self.kind == sys::PERF_TYPE_SOFTWARE && events.iter().any(is_it)
+        let switches = [
+            sys::PERF_COUNT_SW_CONTEXT_SWITCHES,
+            sys::PERF_COUNT_SW_CPU_MIGRATIONS,
+            sys::PERF_COUNT_SW_CGROUP_SWITCHES,
+        ];
+        let is_switch = switches.map(u64::from).contains(&self.config[0]);
+        self.is_tracepoint() || (self.kind == sys::PERF_TYPE_SOFTWARE && is_switch)
     }
 }
 

@@ -24,6 +24,8 @@ pub struct Process {
     pub pid: u32,
     /// Its resource. An exec gives it a new one, if the name changes.
     pub resource: ResourceId,
+    /// Whether it has knocked at the door, and descends from no other process of the job.
+    pub is_from_outside: bool,
     pub(super) key: TaskKey,
     pub(super) parent: Option<u32>,
     /// It stays in the job after its end, until it is reaped.
@@ -55,6 +57,7 @@ impl Process {
         Self {
             pid,
             resource: ResourceId::root(Tree::Machine),
+            is_from_outside: false,
             key,
             parent: None,
             has_ended: false,

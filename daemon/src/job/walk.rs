@@ -111,7 +111,8 @@ impl Job {
     fn admit(&mut self, pass: &mut Pass) -> Option<Process> {
         while !self.newcomers.is_empty() {
             let pid = self.newcomers.remove(0);
-            if let Some(process) = self.adopt(vec![pid], pass).pop() {
+            if let Some(mut process) = self.adopt(vec![pid], pass).pop() {
+                process.is_from_outside = true;
                 self.alarms.extend(super::alarm(pid));
                 return Some(process);
             }

@@ -5,10 +5,12 @@
 #include <omp.h>
 #include <paradyn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -132,6 +134,19 @@ int main(int, char **arguments) {
         in_region("after", 6000);
         long offset = lseek(number, 0, SEEK_CUR);
         printf("held %d, child %d, offset %ld, low %d\n", held, WEXITSTATUS(status), offset, number < 100);
+    } else if (!strcmp(scene, "killed")) {
+        in_region("whole", 5000);
+        paradyn_region_begin("cut short");
+        touch(6000);
+        kill(getpid(), SIGKILL);
+    } else if (!strcmp(scene, "exec")) {
+        in_region("first", 5000);
+        execl(arguments[0], arguments[0], "crowd", (char *)0);
+    } else if (!strcmp(scene, "crowd")) {
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64});
+#pragma omp parallel num_threads(40)
+        touch(500);
+        printf("%d\n", counters(&number));
     } else if (!strcmp(scene, "spin")) {
         for (volatile long n = 0; n < 200000000; n++) {}
     }

@@ -162,7 +162,10 @@ impl Collection {
     pub fn read(&mut self, turn: Turn, cx: &mut Context) -> Value {
         let Sums { job, all_threads, threads, regions, .. } = self.sums;
         let is_here = self.basis != Basis::Job || is_host_in(&self.pair.focus, cx);
+        // Without one of its terms, a sum can be too large, and could not be taken back.
+        let is_known = self.starved.is_empty();
         self.whole = self.whole.max(match self.basis {
+            _ if !is_known => 0.0,
             Basis::Job if is_here => job - (all_threads - threads),
             Basis::Job => 0.0,
             Basis::Threads => threads,
@@ -171,11 +174,13 @@ impl Collection {
         if self.basis != Basis::Regions && is_here {
             self.complete_rows(turn, cx);
         }
-        self.sums.rows.iter().for_each(|(&row, &sum)| self.rows.raise(row, sum.round()));
+        for (&row, &sum) in self.sums.rows.iter().filter(|_| is_known) {
+            self.rows.raise(row, sum.round());
+        }
         let is_scaled = std::mem::take(&mut self.quality) != Quality::Exact;
         let note = self.note(turn);
         let mut value = Value {
-            whole: if self.starved.is_empty() { self.whole.round() } else { f64::NAN },
+            whole: if is_known { self.whole.round() } else { f64::NAN },
             rows: self.rows.take(turn),
             label: is_scaled.then_some(Label::Scaled),
             note: note.clone().filter(|_| note != self.note),
@@ -188,7 +193,7 @@ impl Collection {
             value.whole = if self.basis == Basis::Regions { value.whole } else { whole };
         }
         if turn == Turn::Last {
-            let never_ran = (self.whole == 0.0 && !self.starved.is_empty()).then(|| {
+            let never_ran = (self.whole == 0.0 && !is_known).then(|| {
                 "no hardware counter was ever free for it. Enable fewer events, or stop what else \
                  holds counters (such as `sysctl kernel.nmi_watchdog=0`)"
                     .to_owned()
@@ -234,3 +239,6 @@ impl Collection {
 pub fn is_host_in(focus: &Focus, cx: &Context) -> bool {
     cx.registry.is_in_focus(cx.host(), focus)
 }
+
+#[cfg(test)]
+mod tests;

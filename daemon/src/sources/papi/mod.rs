@@ -49,8 +49,11 @@ impl Counters {
             Err(error) => {
                 drop(papi);
                 // Without counters, neither another PAPI nor another preset would help.
-                let is_preset = !pair.metric.starts_with("papi:");
-                let is_of_processor = is_preset || matches!(error, PapiError::UnknownProcessor(_));
+                let is_of_processor = match error {
+                    PapiError::NotDefined | PapiError::UnknownProcessor(_) => true,
+                    PapiError::Unknown => !pair.metric.starts_with("papi:"),
+                    _ => false,
+                };
                 let deeper = survey::hardware().err().filter(|_| is_of_processor);
                 Err(Refused(deeper.map_or(error.to_string(), |error| error.to_string())))
             }

@@ -77,6 +77,7 @@ impl Native {
             |thread| self.needs.threads || !cx.registry.is_in_focus(thread, &Focus::WHOLE);
         self.threads.follow(self.encoding, is_wanted, cx);
         if let Some(inherited) = &mut self.inherited {
+            inherited.admit(cx);
             self.threads.settle(inherited.ended(), cx);
         }
     }
@@ -91,11 +92,13 @@ impl Native {
     pub fn shortfall(&self, needs: Needs) -> Option<String> {
         let inherited = self.inherited.as_ref().filter(|_| needs.job);
         let mut doubtful = inherited.iter().flat_map(|inherited| &inherited.doubtful);
-        if let Some(failure) = self.threads.failure.as_ref().filter(|_| needs.threads) {
+        if let Some(failure) = inherited.and_then(|inherited| inherited.failure.as_ref()) {
+            Some(format!("some ranks are not counted: {failure}"))
+        } else if let Some(failure) = self.threads.failure.as_ref().filter(|_| needs.threads) {
             Some(format!("some threads have no counter of their own: {failure}"))
         } else if needs.lives && inherited.is_some_and(|inherited| inherited.exits.is_none()) {
-            let lack = "there is no locked memory for the counts of threads that end unseen, which \
-                        show as [unknown]. Raise `ulimit -l`";
+            let lack = "what threads count before they are found shows as [unknown], for lack of \
+                        locked memory or descriptors. Raise `ulimit -l` and `ulimit -Hn`";
             Some(lack.to_owned())
         } else {
             let tid = doubtful.find(|task| job::task_exists(task.pid, task.tid))?.tid;

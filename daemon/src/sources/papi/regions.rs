@@ -66,7 +66,7 @@ impl Cost {
 pub struct Pass {
     pub charges: Vec<Charge>,
     pub cost: Cost,
-    /// Whether a thread is in a region, and whether one has been without counting.
+    /// Whether a thread is in a region, and whether one has been without counting, or has died in one.
     pub is_anyone_inside: bool,
     pub is_torn: bool,
     pub failure: Option<String>,
@@ -189,7 +189,8 @@ impl Regions {
         let most = ((clock::now() - self.began.unwrap_or_default()).0 as f64 + 1e9) * MAX_RATE;
         let images = cx.agents.images();
         self.ledgers.retain(|serial, _| images.iter().any(|image| image.serial == *serial));
-        for image in images {
+        // After an exec, what a thread has lately counted is the new program's.
+        for image in images.into_iter().rev() {
             let mut reader = Reader {
                 image: &image,
                 events: &events,
@@ -320,7 +321,7 @@ impl Reader<'_> {
                 None => segment.charged(state, state.opener().is_some()),
             };
             self.pass.is_anyone_inside |= node.is_some();
-            self.pass.is_torn |= node.is_some() && counting.is_none();
+            self.pass.is_torn |= node.is_some() && (counting.is_none() || self.image.has_ended());
             let growth = self.lately.remove(&(task, position)).map(|(_, growth)| growth);
             let ahead = &mut seen.ahead[position];
             if seen.marks[0] != Some(sequence(slot, segment)) {

@@ -9,8 +9,22 @@ use crate::sources::perf::{CountError, Counter};
 
 const LIBRARY: &str = "PAPI";
 const HARDWARE: &str = "hardware counters";
-/// The kernel has these on every machine, and under every version of PAPI.
-const PLAIN_EVENTS: &str = "perf::";
+/// The kernel's own events that are listed by default. libpfm describes each only by another name.
+const PLAIN_EVENTS: [(&str, &str); 13] = [
+    (INSTRUCTIONS, "Instructions completed"),
+    ("perf::CYCLES", "Cycles"),
+    ("perf::REF-CYCLES", "Cycles of the reference clock"),
+    ("perf::BRANCHES", "Branches completed"),
+    ("perf::BRANCH-MISSES", "Branches mispredicted"),
+    ("perf::CACHE-REFERENCES", "Accesses to a cache, usually the last level"),
+    ("perf::CACHE-MISSES", "Misses of that cache"),
+    ("perf::TASK-CLOCK", "Time on a CPU"),
+    ("perf::PAGE-FAULTS", "Page faults in user mode"),
+    ("perf::MINOR-FAULTS", "Page faults in user mode that needed no I/O"),
+    ("perf::MAJOR-FAULTS", "Page faults in user mode that needed I/O"),
+    ("perf::CONTEXT-SWITCHES", "Times that a thread left its CPU"),
+    ("perf::CPU-MIGRATIONS", "Times that a thread moved to another CPU"),
+];
 const INSTRUCTIONS: &str = "perf::INSTRUCTIONS";
 
 pub fn offer() -> Offer {
@@ -20,23 +34,8 @@ pub fn offer() -> Offer {
         Ok(listed) => listed,
         Err(error) => return Offer { metrics: Vec::new(), notes: vec![without_library(&error)] },
     };
-    let metric = |listed: &Listed, name: String, developer| {
-        let metric = Family::Papi.metric(&name).ok().filter(|_| try_out(&listed.event).is_ok())?;
-        Some(Metric { description: listed.description.clone(), developer, ..metric })
-    };
-    let mut metrics =
-        Vec::from_iter(presets.iter().filter_map(|it| metric(it, it.name.clone(), false)));
-    metrics.extend(natives.iter().filter_map(|listed| {
-        let (name, is_plain) = (&listed.name, listed.name.starts_with(PLAIN_EVENTS));
-        let name = match &listed.event {
-            Event::Node(node) if !name.contains(":::") => {
-                format!("papi:{}:::{name}", node.component)
-            }
-            _ => format!("papi:{name}"),
-        };
-        // Each of the kernel's events has a long name too, and a cache's has masks.
-        metric(listed, name, !is_plain || listed.name.contains("PERF_COUNT") || has_mask(listed))
-    }));
+    let presets = presets.iter().filter_map(|it| counting(it, &it.name, &it.description));
+    let metrics = Vec::from_iter(presets.chain(natives.iter().filter_map(native)));
     let hidden = metrics.iter().filter(|metric| metric.developer).count();
     let more = format!("`paradyn-fe metrics papi:` lists {hidden} more native events");
     let lack = hardware().err().map(|error| error.to_string());
@@ -45,8 +44,21 @@ pub fn offer() -> Offer {
     Offer { metrics, notes: notes.into_iter().chain((hidden > 0).then_some(more)).collect() }
 }
 
-fn has_mask(listed: &Listed) -> bool {
-    listed.name.matches(':').count() > PLAIN_EVENTS.matches(':').count()
+fn native(listed: &Listed) -> Option<Metric> {
+    let Listed { name, description, event } = listed;
+    let plain = PLAIN_EVENTS.iter().find(|plain| plain.0 == name).map(|plain| plain.1);
+    let name = match event {
+        Event::Node(node) if !name.contains(":::") => format!("papi:{}:::{name}", node.component),
+        _ => format!("papi:{name}"),
+    };
+    let metric = counting(listed, &name, plain.unwrap_or(description))?;
+    Some(Metric { developer: plain.is_none(), ..metric })
+}
+
+/// The metric for `listed`, if that counts.
+fn counting(listed: &Listed, name: &str, description: &str) -> Option<Metric> {
+    let metric = Family::Papi.metric(name).ok().filter(|_| try_out(&listed.event).is_ok())?;
+    Some(Metric { description: description.to_owned(), ..metric })
 }
 
 pub fn checks() -> Vec<Check> {

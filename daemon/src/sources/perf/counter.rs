@@ -25,8 +25,6 @@ pub enum CountError {
     NoHardware,
     #[error("the kernel cannot count it on this processor ({0})")]
     Unsupported(io::Error),
-    #[error("the kernel accepts it, but never counts it")]
-    Placeholder,
     #[error(
         "it is counted in the kernel, which only root may do. To allow it, run as root: sysctl \
          kernel.perf_event_paranoid=1"
@@ -73,9 +71,6 @@ pub struct Counter(Event);
 impl Counter {
     /// Whether this machine lets us count `encoding`.
     pub fn try_out(encoding: Encoding) -> Result<(), CountError> {
-        if encoding.counts_nothing() {
-            return Err(CountError::Placeholder);
-        }
         Self::of_thread(encoding, std::process::id(), Begin::Now).map(drop)
     }
 
