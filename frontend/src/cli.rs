@@ -40,11 +40,11 @@ pub enum Command {
     Tunable(Tunable),
     /// Plot a metric over time, or split it into a table
     Show(Show),
-    /// Summarise the run: totals and hottest functions
+    /// Say why the run is slow: findings, totals and hottest functions
     Report(Report),
     /// Show the work, span and critical path of the task graph (`-e task_graph`)
     Tasks(Tasks),
-    /// Write the kept task graph in another format
+    /// Write the task graph or the consultant's search in another format
     Export(Export),
     /// Copy what has been measured so far into a new archive
     Save(Save),
@@ -82,7 +82,7 @@ pub struct Measuring {
     /// or `off` [default: `any` in a batch job or for a launcher that may use other nodes]
     #[arg(long, value_name = "ADDRESS", env = "PARADYN_LISTEN", num_args = 0..=1, default_missing_value = "any")]
     pub listen: Option<String>,
-    /// Collect only what -e names or a client enables
+    /// Do without the consultant: collect only what -e names or a client enables
     #[arg(long, env = "PARADYN_NO_CONSULT", value_parser = FalseyValueParser::new())]
     pub no_consult: bool,
     /// Set a tunable from the start
@@ -294,6 +294,9 @@ pub struct Show {
 
 #[derive(Debug, Args)]
 pub struct Report {
+    /// Print Markdown
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
     /// `global`, `current`, or a phase's name or number
     #[arg(long, value_name = "NAME", default_value = "global")]
     pub phase: String,
@@ -327,6 +330,8 @@ pub struct Export {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum ExportFormat {
+    /// The consultant's search history graph, for Graphviz
+    Search,
     /// The task graph for Graphviz, with its critical path marked
     Dot,
     /// The thread, loop, bounds, time and counters of each loop chunk, as CSV

@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod config;
+mod consulting;
 mod listen;
 mod plan;
 mod server;

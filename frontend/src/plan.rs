@@ -12,7 +12,7 @@ use crate::cli::Measuring;
 use crate::config;
 use crate::listen::Listen;
 
-/// What is kept unless `--no-consult` is given.
+/// What is kept unless `--no-consult` is given, beside what the consultant enables.
 const DEFAULT_PAIRS: &[&str] = &[
     "cpu",
     "cpu_system",
@@ -26,9 +26,6 @@ const DEFAULT_PAIRS: &[&str] = &[
     "io_wait",
     "io_ops",
     "io_bytes",
-    "region_time",
-    "region_calls",
-    "sync_wait",
     "mpi_time",
     "mpi_calls",
     "msgs",
@@ -36,12 +33,8 @@ const DEFAULT_PAIRS: &[&str] = &[
     "msg_bytes_recv",
     "exec_time by Machine",
     "rank_time by Machine",
-    "worker_time by Machine",
-    "overhead_time by Machine",
     "cpu by Machine",
     "cpu by Code",
-    "cpu by Calls",
-    "cpu_inclusive by Code",
     "io_wait by Code",
 ];
 
@@ -56,11 +49,12 @@ pub struct Plan {
     /// How many tasks of a launch each run the command, if the run is theirs together.
     pub tasks: Option<u32>,
     pub settings: Settings,
+    /// `None` under `--no-consult`.
+    pub consultant: Option<paradyn_consultant::Settings>,
     pub exclusions: Vec<String>,
     /// The user's own, each after its inputs.
     derived: Vec<Metric>,
     asked: Vec<String>,
-    with_defaults: bool,
     tunables: Vec<String>,
 }
 
@@ -93,7 +87,8 @@ impl Plan {
             exclusions: file.exclude.iter().map(ToString::to_string).collect(),
             derived: file.derived,
             asked: file.enable.iter().map(Pair::to_string).chain(options.enable).collect(),
-            with_defaults: !(options.no_consult || (is_left_to_file && file.no_consult)),
+            consultant: (!(options.no_consult || (is_left_to_file && file.no_consult)))
+                .then(Default::default),
             tunables: tuned.chain(options.tunable).collect(),
         };
         plan.asked()?;
@@ -112,9 +107,16 @@ impl Plan {
         self.asked.iter().map(|text| config::checked(&catalog, text)).collect()
     }
 
+    /// What daemons collect for those.
+    pub fn pairs_asked_for(&self) -> Result<Vec<Pair>> {
+        let catalog = self.catalog();
+        Ok(self.asked()?.iter().flat_map(|pair| catalog.collected_for(pair)).collect())
+    }
+
     /// Everything that is collected from the start.
     pub fn pairs(&self) -> Result<Vec<Pair>> {
-        let defaults = DEFAULT_PAIRS.iter().filter(|_| self.with_defaults).map(|text| text.parse());
+        let defaults =
+            DEFAULT_PAIRS.iter().filter(|_| self.consultant.is_some()).map(|text| text.parse());
         let named = [defaults.collect::<Result<_, _>>()?, self.asked()?].concat();
         let catalog = self.catalog();
         Ok(named.iter().flat_map(|pair| catalog.with_free_breakdowns(pair)).collect())

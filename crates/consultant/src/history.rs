@@ -5,7 +5,7 @@
 //! pair that was collected for only a part of that time, and forgetting a moment changes no total.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use paradyn_model::answer::Answer;
@@ -30,7 +30,7 @@ pub struct History {
 pub struct Track {
     /// Its rows and culprits, by whose positions the totals are kept.
     pub paths: IndexSet<Path, FxBuildHasher>,
-    pub totals: Vec<Rc<Totals>>,
+    pub totals: Vec<Arc<Totals>>,
 }
 
 /// A gauge's total is its level times seconds.
@@ -58,7 +58,7 @@ impl History {
         }
         for answer in answers {
             let track = self.tracks.entry(answer.pair.clone()).or_default();
-            track.totals.resize_with(self.times.len(), Rc::default);
+            track.totals.resize_with(self.times.len(), Arc::default);
             track.enter(answer);
         }
     }
@@ -117,9 +117,9 @@ impl Track {
         let Some(total) = answer.series.total else { return };
         if self.paths.len() > MOST_PATHS {
             self.paths.clear();
-            self.totals.fill_with(Rc::default);
+            self.totals.fill_with(Arc::default);
         }
-        let Some(totals) = self.totals.last_mut().map(Rc::make_mut) else { return };
+        let Some(totals) = self.totals.last_mut().map(Arc::make_mut) else { return };
         totals.seconds = answer.series.measured.secs();
         let scale = if answer.metric.is_counter() { 1.0 } else { totals.seconds };
         totals.whole = total * scale;

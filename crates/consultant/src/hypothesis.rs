@@ -14,7 +14,7 @@ const ENOUGH: f64 = 3.0;
 const TOO_LITTLE: f64 = 0.08;
 
 /// One reason for which a program can be slow.
-pub trait Hypothesis {
+pub trait Hypothesis: Send + Sync {
     fn name(&self) -> &str;
 
     /// The hypothesis that it refines.

@@ -15,7 +15,8 @@ pub async fn attach(Attach { pids, duration, measuring }: Attach) -> Result<()> 
     paradyn_launch::check_pids(&pids)?;
     paradyn_launch::find_daemon()?;
     let name = std::fs::read_to_string(format!("/proc/{}/comm", pids[0])).unwrap_or_default();
-    let front_end = FrontEnd::start(&Plan::new(measuring, &PathBuf::from(name.trim()), &[])?)?;
+    let plan = Plan::new(measuring, &PathBuf::from(name.trim()), &[])?;
+    let front_end = FrontEnd::start(&plan).await?;
     let mut daemon = match paradyn_launch::attach(&pids, front_end.socket()) {
         Ok(daemon) => daemon,
         Err(error) => {
@@ -31,5 +32,5 @@ pub async fn attach(Attach { pids, duration, measuring }: Attach) -> Result<()> 
         tokio::time::timeout(duration.unwrap_or(Duration::MAX), daemon_ended).await.ok();
         Ending::Stopped
     };
-    report::last_words(&front_end.serve_until(end, Duration::ZERO).await?).await
+    report::last_words(&front_end.serve_until(end, Duration::ZERO).await?, &plan).await
 }

@@ -11,6 +11,7 @@ use paradyn_model::status::{DaemonStatus, InstanceStatus};
 use paradyn_model::{Catalog, Metric, Pair, Phase, Phases, Style, Tree};
 
 use crate::cli;
+use crate::plan::Plan;
 use crate::server::Saved;
 use crate::source::open_archive;
 use crate::view::report::{Function, NEGLIGIBLE, Report};
@@ -20,15 +21,28 @@ const HOTTEST: usize = 10;
 /// They are left out for a program that makes no MPI call.
 const OF_MPI: [&str; 5] = ["mpi_time", "mpi_calls", "msgs", "msg_bytes_sent", "msg_bytes_recv"];
 
-pub async fn report(cli::Report { phase, source }: cli::Report) -> Result<()> {
+/// Of the consultant's pairs, those on the whole program with these metrics are of general interest.
+const TOLD: [&str; 7] =
+    ["cpu", "cpu_inclusive", "energy", "region_calls", "region_time", "sleep_wait", "sync_wait"];
+
+pub async fn report(cli::Report { markdown, phase, source }: cli::Report) -> Result<()> {
     let report = gather(&source.open().await?, &phase).await?;
-    source.live.format.print(json::report(&report), || report.render())
+    source
+        .live
+        .format
+        .print(json::report(&report), || if markdown { report.markdown() } else { report.render() })
 }
 
 /// Reports on stderr, from the archive: what is shown is what was saved.
-pub async fn last_words(saved: &Saved) -> Result<()> {
+pub async fn last_words(saved: &Saved, plan: &Plan) -> Result<()> {
     let path = Path::new(&saved.archive);
-    let report = gather(&open_archive(path).await?, "global").await?;
+    let mut report = gather(&open_archive(path).await?, "global").await?;
+    if report.diagnosis.is_some() {
+        let asked = Vec::from_iter(plan.pairs_asked_for()?.into_iter().map(|pair| pair.by(None)));
+        // The findings are the answer. `report` has the rest.
+        report.totals.retain(|it| asked.contains(&it.pair) || it.pair.metric == "energy");
+        report.functions.truncate(HOTTEST / 2);
+    }
     let file = quoted(&path.to_string_lossy());
     let by_code = if report.functions.is_empty() { "status" } else { "show cpu --by Code" };
     let closing = [
@@ -44,8 +58,8 @@ pub async fn last_words(saved: &Saved) -> Result<()> {
 }
 
 async fn gather(client: &Client, phase: &str) -> Result<Report> {
-    let (status, phases, metrics) =
-        tokio::try_join!(client.status(), client.phases(), client.metrics())?;
+    let (status, phases, metrics, diagnosis) =
+        tokio::try_join!(client.status(), client.phases(), client.metrics(), client.diagnosis())?;
     let phases = Phases::restore(phases).unwrap_or_default();
     let reader = Reader { client, phase: phases.find(phase)? };
 
@@ -53,7 +67,9 @@ async fn gather(client: &Client, phase: &str) -> Result<Report> {
     let mut alike = BTreeMap::<_, Vec<_>>::new();
     let mut unavailable = Vec::new();
     for InstanceStatus { pair, unavailable: refusal, .. } in status.instances {
-        if paradyn_efficiency::INTERNAL.contains(&pair.metric.as_str()) {
+        let is_held = diagnosis.iter().flat_map(|it| &it.cost.pairs).any(|held| held.pair == pair);
+        let is_told = pair.focus.is_whole() && TOLD.contains(&pair.metric.as_str());
+        if (is_held && !is_told) || paradyn_efficiency::INTERNAL.contains(&pair.metric.as_str()) {
             continue;
         }
         let place = metrics.iter().position(|metric| metric.name == pair.metric);
@@ -84,7 +100,18 @@ async fn gather(client: &Client, phase: &str) -> Result<Report> {
     let (functions, notes) = reader.hottest().await?;
     let (run, daemons, phase) = (status.run, status.daemons, reader.phase.clone());
     let live = phases.current().end.is_none();
-    Ok(Report { run, daemons, phase, live, efficiency, totals, functions, notes, unavailable })
+    Ok(Report {
+        run,
+        diagnosis,
+        daemons,
+        phase,
+        live,
+        efficiency,
+        totals,
+        functions,
+        notes,
+        unavailable,
+    })
 }
 
 /// Reads one phase.

@@ -86,7 +86,7 @@ pub fn run(Run { measuring, command }: Run) -> Result<()> {
         say(&format!("{error:#}"));
         Saved { archive: ready.archive, diverted: None }
     });
-    if let Err(error) = block_on(report::last_words(&saved)) {
+    if let Err(error) = block_on(report::last_words(&saved, &plan)) {
         say(&format!("{error:#}"));
     }
     exit.imitate()
@@ -132,7 +132,7 @@ impl Remote {
 /// The other side: the process that `run` starts.
 pub async fn front_end() -> Result<()> {
     let plan: Plan = receive(&mut std::io::stdin().lock()).context("`run` starts this command")?;
-    let front_end = match FrontEnd::start(&plan) {
+    let front_end = match FrontEnd::start(&plan).await {
         Ok(front_end) => front_end,
         Err(error) => return tell_run(Err::<Ready, _>(error)),
     };

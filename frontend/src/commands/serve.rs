@@ -13,7 +13,8 @@ use crate::server::FrontEnd;
 use crate::view::{quoted, say};
 
 pub async fn serve(options: Measuring) -> Result<()> {
-    let front_end = FrontEnd::start(&Plan::new(options, Path::new("serve"), &[])?)?;
+    let plan = Plan::new(options, Path::new("serve"), &[])?;
+    let front_end = FrontEnd::start(&plan).await?;
     say(&format!(
         "serving at {} into {}. Join with `paradynd exec --connect {} -- COMMAND`; Ctrl-C or \
          `paradyn-fe stop` ends it",
@@ -21,5 +22,6 @@ pub async fn serve(options: Measuring) -> Result<()> {
         front_end.archive().display(),
         quoted(front_end.name()),
     ));
-    report::last_words(&front_end.serve_until(std::future::pending(), Duration::ZERO).await?).await
+    report::last_words(&front_end.serve_until(std::future::pending(), Duration::ZERO).await?, &plan)
+        .await
 }

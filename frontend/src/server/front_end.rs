@@ -33,6 +33,7 @@ use super::hub::Hub;
 use super::network::Network;
 use super::new_archive::NewArchive;
 use super::signals::Signals;
+use crate::consulting::Consulting;
 use crate::listen::Listen;
 use crate::plan::{Name, Plan};
 use crate::view::say;
@@ -55,6 +56,7 @@ pub struct FrontEnd {
     network: Option<Network>,
     archive: NewArchive,
     archiver: Archiver,
+    consulting: Option<Consulting>,
     server: JoinHandle<()>,
     signals: Signals,
     /// The pairs of `-e` that no daemon has refused so far.
@@ -91,18 +93,29 @@ impl Drop for Socket {
 
 impl FrontEnd {
     /// Takes a name, makes the archive, enables the plan's pairs and starts to serve.
-    pub fn start(plan: &Plan) -> Result<Self> {
+    pub async fn start(plan: &Plan) -> Result<Self> {
         let signals = Signals::catch()?;
         let (name, listener, socket) = claim(&plan.name)?;
         let mut archive = NewArchive::create(plan)?;
         let hub = Arc::new(Hub::new(manager(plan, &name, archive.path())?));
         let (server, network) = serve(&hub, listener, plan.listen.as_ref(), &name)?;
+        let consulting = plan.consultant.clone().map(|it| Consulting::start(&socket.0, it));
+        let consulting = OptionFuture::from(consulting).await.transpose()?;
         let archiver = Archiver::start(hub.clone(), &std::path::absolute(archive.path())?)?;
         archive.keep(true);
-        let asked = plan.asked()?;
-        let unrefused =
-            hub.with(|run| asked.iter().flat_map(|p| run.catalog().collected_for(p)).collect());
-        Ok(Self { hub, name, socket, network, archive, archiver, server, signals, unrefused })
+        let unrefused = plan.pairs_asked_for()?;
+        Ok(Self {
+            hub,
+            name,
+            socket,
+            network,
+            archive,
+            archiver,
+            consulting,
+            server,
+            signals,
+            unrefused,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -162,7 +175,7 @@ impl FrontEnd {
     }
 
     async fn close(self, ending: Ending) -> Result<Saved> {
-        let Self { hub, socket, network, mut archive, archiver, server, .. } = self;
+        let Self { hub, socket, network, mut archive, archiver, consulting, server, .. } = self;
         let exit_status = match ending {
             Ending::Exited(status) => Some(status),
             Ending::Stopped | Ending::NeverBegan => None,
@@ -176,6 +189,7 @@ impl FrontEnd {
             }
         };
         timeout(LEAVE_PATIENCE, gone).await.ok();
+        OptionFuture::from(consulting.map(Consulting::finish)).await;
         hub.with(|manager| {
             manager.run_mut().exit_status = exit_status;
             manager.finish();

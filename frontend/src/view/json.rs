@@ -3,6 +3,7 @@
 //! Times are seconds, shares are 0 to 1, and what is not known is null.
 
 use paradyn_model::answer::{Answer, Point, PointState, Row, Series};
+use paradyn_model::diagnosis::{Cost, Evidence, Finding, Held, Test};
 use paradyn_model::status::{DaemonStatus, InstanceStatus, Run, Status};
 use paradyn_model::{Label, Metric, Nanos, Pair, Phase, Style};
 use serde_json::{Value, json};
@@ -134,6 +135,34 @@ fn column(series: &Series, field: impl Fn(&Point) -> f64) -> Value {
     series.points.iter().map(|point| point.as_ref().map(&field)).collect()
 }
 
+fn finding(finding: &Finding) -> Value {
+    let evidence = |it: &Evidence| {
+        pair_with(&it.pair, json!({"value": it.value, "measured": it.measured.secs()}))
+    };
+    json!({
+        "hypothesis": finding.hypothesis, "focus": finding.focus.to_string(),
+        "source": finding.source, "symptom": finding.symptom, "cause": finding.cause,
+        "share": finding.share, "saving": finding.saving, "from": finding.from.secs(),
+        "to": finding.to.secs(), "found_at": finding.found_at.secs(), "advice": finding.advice,
+        "evidence": Value::from_iter(finding.evidence.iter().map(evidence)),
+    })
+}
+
+fn test(Test { hypothesis, focus, parent, verdict, active, share }: &Test) -> Value {
+    json!({
+        "hypothesis": hypothesis, "focus": focus.to_string(), "parent": parent,
+        "verdict": verdict.to_string(), "active": active, "share": share,
+    })
+}
+
+fn cost(Cost { budget, observed, in_bursts, pairs }: &Cost) -> Value {
+    let held = |it: &Held| {
+        pair_with(&it.pair, json!({"collecting": it.collecting, "predicted": it.predicted}))
+    };
+    let pairs = Value::from_iter(pairs.iter().map(held));
+    json!({"budget": budget, "observed": observed, "in_bursts": in_bursts, "pairs": pairs})
+}
+
 pub fn report(report: &Report) -> Value {
     let total = |answer: &Answer| {
         let Answer { pair, metric, series, .. } = answer;
@@ -152,6 +181,8 @@ pub fn report(report: &Report) -> Value {
             "cpu": function.cpu, "share": function.share, "cpu_inclusive": function.inclusive,
         })
     };
+    let diagnosis = report.diagnosis.as_ref();
+    let findings = diagnosis.into_iter().flat_map(|it| it.of_phase(report.phase.id));
     let unavailable = |(pair, reason): &(Pair, String)| pair_with(pair, json!({"reason": reason}));
     let fields = json!({
         "elapsed": report.elapsed().secs(),
@@ -165,7 +196,9 @@ pub fn report(report: &Report) -> Value {
         "unavailable": Value::from_iter(report.unavailable.iter().map(unavailable)),
         "lost": Value::from_iter(report.lost().map(daemon)),
         "notes": Value::from_iter(report.notes.iter().map(String::as_str).chain(report.troubles())),
-        "findings": [],
+        "findings": Value::from_iter(findings.map(finding)),
+        "search": diagnosis.map(|it| Value::from_iter(it.tests.iter().map(test))),
+        "cost": diagnosis.map(|it| cost(&it.cost)),
     });
     merged(run(&report.run), fields)
 }

@@ -3,11 +3,13 @@
 pub mod details;
 pub mod efficiency;
 pub mod energy;
+pub mod findings;
 pub mod json;
 pub mod plot;
 pub mod ranks;
 pub mod report;
 pub mod rows;
+pub mod search_graph;
 pub mod table;
 
 use std::io::{self, Write};

@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use paradyn_efficiency::{Efficiency, Missing};
 use paradyn_model::answer::Answer;
 use paradyn_model::batch::SourceState;
+use paradyn_model::diagnosis::Diagnosis;
 use paradyn_model::rank::Ranks;
 use paradyn_model::status::{DaemonState, DaemonStatus, Run};
 use paradyn_model::{Nanos, Pair, Path, Phase, PhaseId, Unit};
 
+use super::findings::{self, Findings};
 use super::ranks;
 use super::table::Table;
 use super::{lines, peak, seconds};
@@ -27,6 +29,8 @@ pub struct Report {
     /// Whether the run goes on.
     pub live: bool,
     pub efficiency: Result<Efficiency, Missing>,
+    /// `None` for a run without a consultant.
+    pub diagnosis: Option<Diagnosis>,
     /// Every pair that was collected.
     pub totals: Vec<Answer>,
     /// The hottest first.
@@ -77,15 +81,29 @@ impl Report {
     }
 
     pub fn render(&self) -> String {
+        let findings = self.findings().map(|findings| findings.text()).unwrap_or_default();
+        paragraphs([self.heading() + &super::energy::render(self), findings, self.figures()])
+    }
+
+    pub fn markdown(&self) -> String {
+        let heading = self.heading() + &super::energy::render(self);
+        let heading = paragraphs(heading.lines().map(|line| findings::escape(line) + "\n"));
+        let findings = self.findings().map(|findings| findings.markdown()).unwrap_or_default();
+        // Indented, it is a block of code whatever the names in it.
+        let figures =
+            lines(self.figures().lines().map(|line| format!("    {line}").trim_end().to_owned()));
+        paragraphs([format!("# {heading}"), findings, format!("## Figures\n\n{figures}")])
+    }
+
+    fn findings(&self) -> Option<Findings<'_>> {
+        let (phase, end) = (&self.phase, self.phase.start + self.elapsed());
+        let live = self.live && phase.end.is_none();
+        Some(Findings { diagnosis: self.diagnosis.as_ref()?, phase, end, live })
+    }
+
+    fn figures(&self) -> String {
         let efficiency = super::efficiency::render(&self.efficiency);
-        let sections = [
-            self.heading() + &super::energy::render(self),
-            efficiency,
-            self.totals(),
-            self.functions(),
-            self.gaps(),
-        ];
-        Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n")
+        paragraphs([efficiency, self.totals(), self.functions(), self.gaps()])
     }
 
     fn heading(&self) -> String {
@@ -110,8 +128,15 @@ impl Report {
             Some(status) if *status != 0 => format!(", exit status {status}"),
             _ => String::new(),
         };
-        let mut heading =
-            vec![format!("{name}{phase}: {} elapsed{place}{ending}.", seconds(self.elapsed()))];
+        let cost = self.diagnosis.as_ref().and_then(|diagnosis| diagnosis.cost.observed);
+        // Starting up would be most of it.
+        let cost = cost.filter(|_| *elapsed >= Nanos::from_millis(1000));
+        let cost =
+            cost.map(|it| format!(" Measuring cost {:.1}%.", it * 100.0)).unwrap_or_default();
+        let mut heading = vec![format!(
+            "{name}{phase}: {} elapsed{place}{ending}.{cost}",
+            seconds(self.elapsed())
+        )];
         let lost = |daemon: &DaemonStatus| {
             let (host, since) = (&daemon.host, seconds(daemon.last_heard));
             let its = daemon.ranks.as_ref().map(Ranks::stretches).filter(|its| !its.is_empty());
@@ -141,8 +166,12 @@ impl Report {
 
     fn totals(&self) -> String {
         if self.totals.is_empty() {
-            return if self.unavailable.is_empty() { "Nothing was collected.\n" } else { "" }
-                .into();
+            return if self.unavailable.is_empty() && self.diagnosis.is_none() {
+                "Nothing was collected.\n"
+            } else {
+                ""
+            }
+            .into();
         }
         let mut table = Table::new(&["metric", ">total", ">mean", ">peak", ""]);
         for answer in &self.totals {
@@ -187,6 +216,14 @@ impl Report {
         table.render() + &lines(self.notes.iter().cloned())
     }
 
+    pub fn bursts(&self) -> Option<String> {
+        self.diagnosis.as_ref().filter(|diagnosis| diagnosis.cost.in_bursts).map(|_| {
+            "To keep the cost down, regions, tasks, waits and call paths were measured in bursts. \
+             `-e` collects a pair throughout."
+                .to_owned()
+        })
+    }
+
     /// What was not measured, with one line for each reason.
     fn gaps(&self) -> String {
         let reasons = BTreeSet::from_iter(self.unavailable.iter().map(|(_, reason)| reason));
@@ -200,6 +237,12 @@ impl Report {
             let alike = alike.iter().filter(|(pair, _)| stands_alone(pair));
             let pairs = Vec::from_iter(alike.map(|(pair, _)| pair.to_string())).join(", ");
             format!("Not measured: {pairs}: {reason}")
-        })) + &lines(self.troubles().into_iter().map(|trouble| format!("Note: {trouble}")))
+        })) + &lines(self.bursts())
+            + &lines(self.troubles().into_iter().map(|trouble| format!("Note: {trouble}")))
     }
+}
+
+/// With a blank line between each two that are not empty.
+fn paragraphs(all: impl IntoIterator<Item = String>) -> String {
+    Vec::from_iter(all.into_iter().filter(|paragraph| !paragraph.is_empty())).join("\n")
 }

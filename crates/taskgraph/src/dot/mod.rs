@@ -95,7 +95,7 @@ fn look_of_line(line: Line) -> String {
 }
 
 /// Lines of text as a DOT string, in which Graphviz finds no escape and no entity.
-fn quoted(lines: &[String]) -> String {
+pub fn quoted(lines: &[String]) -> String {
     let escaped = |line: &String| {
         let printable = line.replace(char::is_control, "\u{fffd}");
         printable.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;")
