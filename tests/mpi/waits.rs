@@ -1,7 +1,7 @@
 //! Time in MPI: where it is, who it is for, and that it is counted once.
 
 use crate::for_each_mpi;
-use crate::job::{Job, line};
+use crate::job::{Job, MPICH, line};
 use crate::support::{assert_near, eventually};
 
 /// A rank's own clock also sees the moments in which it is set aside just outside a call.
@@ -29,10 +29,10 @@ fn a_wait_has_its_site_its_length_and_the_rank_that_was_late(mpi: &'static str) 
     // The reduction's operator sleeps on a condition variable.
     assert!(said.sum("slept") >= 0.1);
     assert_time(job.saved(&format!("mpi_time {}", at("MPI_Reduce", "reduce"))), said.sum("reduce"));
-    
+
     assert_time(job.saved("sync_wait"), job.saved("mpi_time"));
 
-    // The ranks do nothing but sleep and spin.
+    // The ranks do nothing but sleep and spin. Open MPI yields, and may get no core at all.
     let [waiting, own] = ["[waiting]", "app"]
         .map(|code| job.shown(&format!("cpu '/Code/{code}'"))["total"].as_f64().unwrap_or(0.0));
     let rows = job.shown("cpu --by Code --depth 1 --limit 0");
@@ -40,7 +40,7 @@ fn a_wait_has_its_site_its_length_and_the_rank_that_was_late(mpi: &'static str) 
     let rows = rows["rows"].as_array().unwrap().iter();
     let in_library: f64 = rows.filter(is_mpis).filter_map(|row| row["total"].as_f64()).sum();
     assert!(
-        waiting > 0.0 && own + in_library < 0.03 + 0.1 * waiting,
+        (waiting > 0.0 || mpi != MPICH) && own + in_library < 0.03 + 0.1 * waiting,
         "{waiting} {own} {in_library}"
     );
 }

@@ -124,13 +124,58 @@ impl Peers {
 #[inline(always)]
 fn search(entries: &[Entry], key: u64) -> Option<&Entry> {
     let first = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize;
-    let mut probes = (0..entries.len()).map(|step| &entries[(first + step) & (entries.len() - 1)]);
-    probes.find(|[known, _]| [key, 0].contains(&known.load(Relaxed)))
+    for step in 0..entries.len() {
+        let entry = &entries[(first + step) & (entries.len() - 1)];
+        if [key, 0].contains(&entry[0].load(Relaxed)) {
+            return Some(entry);
+        }
+    }
+    None
 }
 
 fn fill(entries: &[Entry], key: u64, amount: u64) {
     if let Some([known, total]) = search(entries, key).filter(|_| key != 0) {
         total.store(amount, Relaxed);
         known.store(key, Release);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::UNIT;
+
+    #[repr(align(128))]
+    struct Unit(#[allow(dead_code, reason = "it is read as a segment")] [AtomicU64; UNIT / 8]);
+
+    struct Room(Vec<Unit>, Cell<usize>);
+
+    impl Allocate for Room {
+        fn segment(&self) -> Segment<'_> {
+            // SAFETY: the units are atomics, and live as long as the room.
+            unsafe { Segment::new(self.0.as_ptr().cast(), self.0.len() * UNIT) }.unwrap()
+        }
+
+        fn reserve(&self, units: usize) -> Option<u32> {
+            Some(self.1.replace(self.1.get() + units) as u32)
+        }
+    }
+
+    #[test]
+    fn every_rank_keeps_its_bytes_while_the_table_grows() {
+        let room = Room((0..8192).map(|_| Unit(Default::default())).collect(), 8.into());
+        let (flow, mut expected) = (&room.record::<Traffic>().unwrap().1.sent, BTreeMap::new());
+        for step in 0..20_000u64 {
+            let (rank, bytes) = ((step * step % 4999 * 64) as u32, step % 3 * 1000);
+            flow.add(&room, bytes, Some(rank));
+            *expected.entry(rank).or_default() += bytes;
+        }
+        assert_eq!(BTreeMap::from_iter(flow.peers.amounts(room.segment())), expected);
+        assert_eq!(flow.totals(), [20_000, expected.values().sum()]);
+        let sizes = Vec::from_iter(flow.sizes(room.segment()));
+        assert_eq!(sizes, [(0, 6667), (992, 6667), (1984, 6666)]);
     }
 }

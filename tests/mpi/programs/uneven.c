@@ -1,4 +1,4 @@
-// Two phases, with MPI, OpenMP or both. In the first, later ranks and threads have more to do.
+// Two phases, with MPI, OpenMP or both. In the first, the last rank and first threads have most to do.
 // In the second the ranks take turns, with one thread each. Sleep stands in for work.
 #include <paradyn.h>
 
@@ -17,17 +17,18 @@
 #endif
 
 static int rank, ranks = 1;
+static double in_mpi, working[2];
 
-static void uneven(void) {
-#pragma omp parallel num_threads(2)
-  TIMED("uneven-thread", usleep((rank ? 600000 : 200000) * (1 + 2 * omp_get_thread_num()) / ranks * 3 / 2));
+static void work(int microseconds) {
+  double began = now();
+  usleep(microseconds);
+  working[omp_get_thread_num()] += now() - began;
 }
 
-static void turns(void) {
-  for (int turn = 0; turn < ranks; turn++) {
-    if (turn == rank) TIMED("turns-thread", usleep(800000 / ranks));
-    MEET();
-  }
+static void meet(void) {
+  double began = now();
+  MEET();
+  in_mpi += now() - began;
 }
 
 int main(int argc, char **argv) {
@@ -36,13 +37,18 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 #endif
-  MEET();
+  double began = now();
   paradyn_phase_start("uneven");
-  TIMED("uneven-elapsed", TIMED("uneven-process", uneven()); MEET());
+#pragma omp parallel num_threads(2)
+  work((rank == ranks - 1 ? 900000 : 100000) / (1 + omp_get_thread_num()));
+  meet();
   paradyn_phase_start("turns");
-  TIMED("turns-elapsed", turns());
-  paradyn_phase_start("end");
-  usleep(50000);
+  for (int turn = 0; turn < ranks; turn++) {
+    if (turn == rank) work(800000 / ranks);
+    meet();
+  }
+  say("elapsed", now() - began), say("process", now() - began - in_mpi);
+  for (int thread = 0; thread < 2 && working[thread] > 0; thread++) say("thread", working[thread]);
 #ifdef WITH_MPI
   MPI_Finalize();
 #endif

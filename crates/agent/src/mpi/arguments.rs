@@ -3,9 +3,13 @@
 use core::cell::Cell;
 use core::ptr::with_exposed_provenance as pointer;
 
-use super::entry::Frame;
+use super::entry::{Frame, Symbol};
 use super::library::Library;
 use super::signature::{Call, Parameter, Sort};
+use super::table::CALLS;
+
+/// Stands for a function that is known only when it is called.
+pub const ANY: usize = usize::MAX;
 
 /// The parameters that describe the data of one direction.
 #[derive(Clone, Copy)]
@@ -35,37 +39,46 @@ pub const RECEIVED: Side = Side {
 
 /// The arguments of a call in C. They are trusted as far as the library trusts them: what they
 /// point to is read only where the standard says that it must be there.
-pub struct Arguments {
-    pub call: &'static Call,
+///
+/// `F` is the function's place in the table, so that all which that says is known to the compiler,
+/// or else [`ANY`].
+pub struct Arguments<const F: usize> {
+    function: usize,
     pub mpi: &'static Library,
     frame: Frame,
     is_large: bool,
 }
 
-impl Arguments {
+impl<const F: usize> Arguments<F> {
     /// # Safety
-    /// `frame` is that of a call of `call` in `mpi`, with counts of 64 bits if `is_large`.
+    /// `frame` is that of a call of `symbol`, a function in C of `mpi`.
     #[inline(always)]
-    pub unsafe fn new(
-        call: &'static Call,
-        mpi: &'static Library,
-        frame: Frame,
-        is_large: bool,
-    ) -> Self {
-        Self { call, mpi, frame, is_large }
+    pub unsafe fn new(symbol: Symbol, mpi: &'static Library, frame: Frame) -> Self {
+        Self { function: symbol.function(), mpi, frame, is_large: symbol.is_large() }
+    }
+
+    /// The function's place in the table.
+    #[inline(always)]
+    pub fn function(&self) -> usize {
+        if F == ANY { self.function } else { F }
+    }
+
+    #[inline(always)]
+    pub fn call(&self) -> &'static Call {
+        &CALLS[self.function()]
     }
 
     /// Calls the real function at `address`.
     #[inline(always)]
     pub fn forward(&self, address: usize) -> usize {
         // SAFETY: see `new`.
-        unsafe { self.frame.forward(address, self.call.arity()) }
+        unsafe { self.frame.forward(address, self.call().arity()) }
     }
 
     #[inline(always)]
     pub fn cell(&self, parameter: Parameter) -> Option<&Cell<usize>> {
         // SAFETY: see `new`.
-        self.call.position(parameter).map(|index| unsafe { self.frame.argument(index) })
+        self.call().position(parameter).map(|index| unsafe { self.frame.argument(index) })
     }
 
     #[inline(always)]
@@ -101,7 +114,7 @@ impl Arguments {
 
     #[inline(always)]
     pub fn has(&self, side: Side) -> bool {
-        self.call.has(side.datatype)
+        self.call().has(side.datatype)
     }
 
     #[inline(always)]
@@ -113,14 +126,14 @@ impl Arguments {
     #[inline(always)]
     pub fn bytes(&self, side: Side, index: usize) -> u64 {
         let datatype = self.handle_at(side.datatypes, index, Sort::Comm);
-        let datatype = datatype.or(self.word(side.datatype));
-        datatype.map_or(0, |datatype| self.mpi.bytes(self.count(side, index), datatype))
+        let Some(datatype) = datatype.or(self.word(side.datatype)) else { return 0 };
+        self.mpi.bytes(self.count(side, index), datatype)
     }
 
     /// The bytes of one side for so many ranks.
     pub fn bytes_for(&self, side: Side, ranks: usize) -> u64 {
         match self.word(side.datatype) {
-            Some(datatype) if self.call.has(side.counts) => {
+            Some(datatype) if self.call().has(side.counts) => {
                 let counts = (0..ranks).map(|index| self.count(side, index));
                 self.mpi.bytes(counts.fold(0, i64::saturating_add), datatype)
             }

@@ -6,17 +6,16 @@ use super::arguments::{Arguments, RECEIVED, SENT};
 use super::library::Question;
 use super::parties::{Label, Met};
 use super::requests::{Batch, Pending, Transfer};
-use super::signature::{Call, Parameter, Role};
+use super::signature::{Parameter, Role};
+use super::table::CALLS;
 use super::volume;
 use crate::process::Construct;
 use crate::recorder::{Direction, Entry, Thread};
 
 /// A call that is to be measured.
-pub struct Measured<'a> {
-    pub arguments: &'a Arguments,
+pub struct Measured<'a, const F: usize> {
+    pub arguments: &'a Arguments<F>,
     pub thread: &'static Thread,
-    /// The function's place in the table.
-    pub function: usize,
     /// The return address in the program.
     pub site: usize,
     /// The address of the real function.
@@ -38,16 +37,10 @@ impl Returned {
     }
 }
 
-/// The account for `call`, the `function`th of the table, at `site` and on `party`.
+/// The account for the `function`th of the table, at `site` and on `party`.
 #[inline(always)]
-pub fn entry(
-    thread: &Thread,
-    call: &Call,
-    function: usize,
-    site: usize,
-    party: Option<Met>,
-) -> Entry {
-    let party = party.map(Met::description);
+pub fn entry(thread: &Thread, function: usize, site: usize, party: Option<Met>) -> Entry {
+    let (call, party) = (&CALLS[function], party.map(Met::description));
     let key = party.map_or(0, |party| party.key) << 8 | function;
     thread.labelled_entry(call.kind, site, key, &|intern| {
         let (label, origin) =
@@ -65,11 +58,11 @@ pub fn entry(
 
 const _: () = assert!(super::table::COUNT <= 1 << 8, "a key has a byte for the function");
 
-impl Measured<'_> {
+impl<const F: usize> Measured<'_, F> {
     /// Makes the call, and returns its result.
     #[inline(always)]
     pub fn run(&self) -> usize {
-        match self.arguments.call.role {
+        match self.arguments.call().role {
             Role::Point => self.point(),
             Role::Complete | Role::Start | Role::FreeRequest => self.with_requests(),
             Role::Collective(shape) => {
@@ -92,15 +85,15 @@ impl Measured<'_> {
 
     #[inline(always)]
     fn party(&self) -> Option<Met> {
-        let Arguments { call, mpi, .. } = self.arguments;
+        let (call, mpi) = (self.arguments.call(), self.arguments.mpi);
         let handle = mpi.handle(self.arguments.word(Parameter::Party)?, call.party);
         mpi.parties.meet(mpi, handle, call.party)
     }
 
     #[inline(always)]
     fn time(&self, party: Option<Met>) -> Returned {
-        let Self { arguments, thread, function, site, real } = *self;
-        let entry = entry(thread, arguments.call, function, site, party);
+        let Self { arguments, thread, site, real } = *self;
+        let entry = entry(thread, arguments.function(), site, party);
         thread.begin_mpi(entry);
         let result = arguments.forward(real);
         Returned { entry, result, length: thread.end_mpi() }
@@ -109,7 +102,12 @@ impl Measured<'_> {
     /// The world's rank for the peer in a parameter.
     #[inline(always)]
     fn peer(&self, party: Option<Met>, parameter: Parameter) -> Option<u32> {
-        party?.world_rank(self.arguments.mpi, self.arguments.int(parameter)?)
+        self.world_rank(party, self.arguments.int(parameter)?)
+    }
+
+    #[inline(always)]
+    fn world_rank(&self, party: Option<Met>, peer: i32) -> Option<u32> {
+        party?.world_rank(self.arguments.mpi, peer)
     }
 
     /// Whether a parameter is anything but `MPI_PROC_NULL`.
@@ -121,7 +119,7 @@ impl Measured<'_> {
     /// Counts a transfer that has begun, or that a persistent request will, and keeps any request.
     #[inline(always)]
     fn begun(&self, entry: Entry, party: Option<Met>, transfer: Transfer) {
-        let is_persistent = self.arguments.call.is_persistent;
+        let is_persistent = self.arguments.call().is_persistent;
         if !is_persistent {
             transfer.count(self.thread, entry);
         }
@@ -144,7 +142,7 @@ impl Measured<'_> {
         let matched = matched.and_then(|message| arguments.mpi.requests.take(message));
         let party = self.party().or_else(|| matched?.party?.still());
         let is_receiving = arguments.has(RECEIVED) && self.is_somebody(Parameter::Source);
-        let status = is_receiving.then(|| thread.mpi.scratch.statuses(arguments, 1)).flatten();
+        let status = if is_receiving { thread.mpi.scratch.statuses(arguments, 1) } else { None };
         let returned = self.time(party);
         if !returned.has_succeeded() {
             return returned.result;
@@ -157,18 +155,18 @@ impl Measured<'_> {
         }
         // SAFETY: the call has filled it in.
         if let Some(arrival) = status.and_then(|status| unsafe { arguments.mpi.arrival(status) }) {
-            transfer.source = party.and_then(|it| it.world_rank(arguments.mpi, arrival.source));
+            transfer.source = self.world_rank(party, arrival.source);
             thread.count_message(
                 returned.entry,
                 Direction::Received,
                 arrival.bytes,
                 transfer.source,
             );
-        } else if is_receiving && arguments.call.has(Parameter::Request) {
+        } else if is_receiving && arguments.call().has(Parameter::Request) {
             transfer.source =
                 self.peer(party, Parameter::Source).or_else(|| matched?.transfer.source);
-            // MPICH leaves the status of a partitioned receive and of `MPI_Isendrecv` empty.
-            match arguments.has(SENT) || arguments.call.has(Parameter::Partitions) {
+            // MPICH leaves the status of `MPI_Isendrecv` empty.
+            match arguments.has(SENT) {
                 true => transfer.received = Some(arguments.bytes(RECEIVED, 0)),
                 false => transfer.awaits_status = true,
             }
@@ -182,18 +180,18 @@ impl Measured<'_> {
     #[inline(always)]
     fn blame(&self, returned: &Returned, peer: Option<u32>) {
         if let (Some(peer), Some(ticks)) = (peer, returned.length)
-            && self.arguments.call.kind.is_wait()
+            && self.arguments.call().kind.is_wait()
         {
             self.thread.blame_rank(returned.entry, peer, ticks);
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn with_requests(&self) -> usize {
         let Self { arguments, thread, .. } = *self;
         let batch = Batch::take(arguments, &thread.mpi.scratch);
         let returned = self.time(batch.party);
-        match arguments.call.role {
+        match arguments.call().role {
             _ if !returned.has_succeeded() => {}
             Role::Start => batch.start(thread),
             Role::Complete => self.blame(&returned, batch.complete(arguments, thread)),
@@ -206,7 +204,7 @@ impl Measured<'_> {
     #[inline(never)]
     fn other(&self) -> usize {
         let Self { arguments, thread, .. } = *self;
-        let Arguments { call, mpi, .. } = arguments;
+        let (call, mpi) = (arguments.call(), arguments.mpi);
         let (mut party, mut status) = (None, None);
         match call.role {
             Role::Finalize => thread.end_rank(),
@@ -281,11 +279,11 @@ impl Measured<'_> {
 }
 
 /// Forgets the party that a call is about to free, after a `last_look` at its handle.
-pub fn forget_party<T>(
-    arguments: &Arguments,
+pub fn forget_party<const F: usize, T>(
+    arguments: &Arguments<F>,
     last_look: impl FnOnce(usize) -> Option<T>,
 ) -> Option<T> {
-    let Arguments { call, mpi, .. } = arguments;
+    let (call, mpi) = (arguments.call(), arguments.mpi);
     let handle = arguments.handle_at(Parameter::Party, 0, call.party)?;
     let seen = last_look(handle);
     mpi.parties.renew(handle, 0);

@@ -22,12 +22,13 @@ mod weak;
 
 use core::cell::Cell;
 
-use arguments::Arguments;
+use arguments::{ANY, Arguments};
 use binding::Target;
 use entry::{Frame, Outcome, Symbol};
 use measure::Measured;
 use paradyn_shm::Note;
 use signature::Role;
+use table::{CALLS, position};
 
 use crate::process::Process;
 use crate::recorder::Thread;
@@ -62,8 +63,23 @@ impl ThreadState {
 
 /// What every entry point calls, with an address within itself.
 unsafe extern "C" fn handle(frame: Frame, entry_point: usize) -> Outcome {
-    let (symbol, caller) = (Symbol::at(entry_point), frame.caller());
-    let (call, target) = (symbol.call(), Target::of(symbol, caller));
+    let symbol = Symbol::at(entry_point);
+    macro_rules! with_own_handlers {
+        ($($name:literal)*) => {
+            match symbol.function() {
+                $(it if it == const { position($name) } => handle_as::<{ position($name) }>(frame, symbol),)*
+                _ => handle_as::<ANY>(frame, symbol),
+            }
+        };
+    }
+    with_own_handlers!("Send" "Isend" "Recv" "Irecv" "Sendrecv" "Wait" "Test" "Waitall" "Allreduce")
+}
+
+#[inline(never)]
+fn handle_as<const F: usize>(frame: Frame, symbol: Symbol) -> Outcome {
+    let function = if F == ANY { symbol.function() } else { F };
+    let (call, caller) = (&CALLS[function], frame.caller());
+    let target = Target::of(symbol, caller);
     let pass = Outcome::pass_to(target.address());
     if matches!(call.role, Role::Init | Role::Unmeasured) {
         binding::mend(caller);
@@ -82,8 +98,8 @@ unsafe extern "C" fn handle(frame: Frame, entry_point: usize) -> Outcome {
     }
 
     // SAFETY: the entry point has made the frame, for a function of this library.
-    let arguments = unsafe { Arguments::new(call, mpi, frame, symbol.is_large()) };
-    let (function, from_fortran) = (symbol.function(), state.fortran.get());
+    let arguments = unsafe { Arguments::<F>::new(symbol, mpi, frame) };
+    let from_fortran = state.fortran.get();
     let is_fortran = from_fortran.1 != 0 && from_fortran.0 == function;
     if state.encloses(frame) || (!is_fortran && mpi.range.contains(&caller)) {
         // An attribute's callback can free a communicator.
@@ -94,8 +110,7 @@ unsafe extern "C" fn handle(frame: Frame, entry_point: usize) -> Outcome {
     }
     let site = if is_fortran { state.fortran.take().1 } else { caller };
     state.frame.set(frame.address());
-    let result =
-        Measured { arguments: &arguments, thread, function, site, real: target.address() }.run();
+    let result = Measured { arguments: &arguments, thread, site, real: target.address() }.run();
     state.frame.set(0);
     Outcome::done(result)
 }
@@ -112,7 +127,7 @@ fn from_fortran(thread: &Thread, symbol: Symbol, frame: Frame, target: Target) -
         Role::Init => Process::note(Note::UnknownMpi),
         // Open MPI's does not trouble C with an empty list of requests.
         _ => {
-            thread.begin_mpi(measure::entry(thread, call, function, site, None));
+            thread.begin_mpi(measure::entry(thread, function, site, None));
             thread.end_mpi();
         }
     }

@@ -126,7 +126,11 @@ fn room<T>(array: &Array<T>, length: usize) -> Option<&'static [Cell<MaybeUninit
 impl Scratch {
     /// Where a call puts `length` statuses. If the program ignores them, that is now our room.
     #[inline(always)]
-    pub fn statuses(&self, arguments: &Arguments, length: usize) -> Option<usize> {
+    pub fn statuses<const F: usize>(
+        &self,
+        arguments: &Arguments<F>,
+        length: usize,
+    ) -> Option<usize> {
         let argument = arguments.cell(Parameter::Status).or(arguments.cell(Parameter::Statuses))?;
         if argument.get() == arguments.mpi.constants.status_ignore {
             argument.set(room(&self.statuses, length)?.as_ptr().expose_provenance());
@@ -145,7 +149,8 @@ pub struct Batch {
 
 impl Batch {
     /// Takes the requests out of the table. [`Self::put_back`] must follow.
-    pub fn take(arguments: &Arguments, scratch: &Scratch) -> Self {
+    #[inline(always)]
+    pub fn take<const F: usize>(arguments: &Arguments<F>, scratch: &Scratch) -> Self {
         let length = arguments.int(Parameter::Length).unwrap_or(1).max(0) as usize;
         let room = room(&scratch.given, length).unwrap_or_default();
         let (mut party, mut awaits_status) = (Sole::default(), false);
@@ -176,7 +181,12 @@ impl Batch {
 
     /// The call has waited for them or tested them. Returns the rank that it was waiting for, if
     /// there can be no doubt: the one that all its receives came from, or else all its sends went to.
-    pub fn complete(&self, arguments: &Arguments, thread: &Thread) -> Option<u32> {
+    #[inline(always)]
+    pub fn complete<const F: usize>(
+        &self,
+        arguments: &Arguments<F>,
+        thread: &Thread,
+    ) -> Option<u32> {
         let mut peers = [Sole::default(); 2];
         let mut note = |transfer: Transfer| {
             let (peer, is_receive) = transfer.peer();
@@ -185,7 +195,7 @@ impl Batch {
         let is_done = arguments.int_at(Parameter::Flag, 0) != Some(0);
         let completed = match arguments.int_at(Parameter::Completed, 0) {
             Some(count) => count.max(0) as usize,
-            None if arguments.call.has(Parameter::Index) => is_done.into(),
+            None if arguments.call().has(Parameter::Index) => is_done.into(),
             None => self.given.len() * usize::from(is_done),
         };
         for nth in 0..completed.min(self.given.len()) {
@@ -210,7 +220,8 @@ impl Batch {
     }
 
     /// Returns those that still exist to the table.
-    pub fn put_back(&self, arguments: &Arguments) {
+    #[inline(always)]
+    pub fn put_back<const F: usize>(&self, arguments: &Arguments<F>) {
         for (index, place) in self.given.iter().enumerate() {
             if let Given { handle, pending: Some(pending) } = place.get()
                 && (pending.is_active || pending.is_persistent)

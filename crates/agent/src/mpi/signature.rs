@@ -170,6 +170,10 @@ impl Call {
         &self.name[..usize::from(self.name_length).min(self.name.len())]
     }
 
+    pub const fn is_called(&self, name: &str) -> bool {
+        self.name_length as usize == name.len() && contains(&self.name, name)
+    }
+
     /// How many parameters it has in C.
     #[inline(always)]
     pub fn arity(&self) -> usize {

@@ -212,5 +212,14 @@ table! {
     }
 }
 
+/// The place of the function called `name` in the table.
+pub const fn position(name: &str) -> usize {
+    let mut index = 0;
+    while !CALLS[index].is_called(name) {
+        index += 1;
+    }
+    index
+}
+
 #[cfg(test)]
 mod tests;

@@ -22,7 +22,7 @@ pub enum Shape {
 
 /// Sent and received. Arguments that mean nothing in this rank may be anything, and are not read.
 #[inline(always)]
-pub fn of(shape: Shape, arguments: &Arguments, comm: &Description) -> [u64; 2] {
+pub fn of<const F: usize>(shape: Shape, arguments: &Arguments<F>, comm: &Description) -> [u64; 2] {
     match shape {
         Shape::AllReduce => [arguments.bytes(SENT, 0); 2],
         _ => of_any(shape, arguments, comm),
@@ -30,12 +30,12 @@ pub fn of(shape: Shape, arguments: &Arguments, comm: &Description) -> [u64; 2] {
 }
 
 #[inline(never)]
-fn of_any(shape: Shape, arguments: &Arguments, comm: &Description) -> [u64; 2] {
+fn of_any<const F: usize>(shape: Shape, arguments: &Arguments<F>, comm: &Description) -> [u64; 2] {
     let root = arguments.int(Parameter::Root).unwrap_or(0);
     // Across an intercommunicator the root serves the other group, and its own does nothing.
     let is_root = root == if comm.is_inter { arguments.mpi.constants.root } else { comm.rank };
     let is_served = root >= 0;
-    let [sources, destinations] = match arguments.call.is_among_neighbours {
+    let [sources, destinations] = match arguments.call().is_among_neighbours {
         true => arguments.mpi.neighbours(comm.handle, comm.rank).unwrap_or_default(),
         false => [comm.peers as usize; 2],
     };

@@ -51,6 +51,7 @@ impl Setting {
             Self::Idle => Activity::Idle,
             Self::Within(construct) if construct.is_wait() => Activity::Waiting,
             Self::Within(it) if it.kind.is_some_and(Kind::is_mpi_call) => Activity::InMpi,
+            Self::Unknown => Activity::Unknown,
             _ => Activity::Working,
         }
     }

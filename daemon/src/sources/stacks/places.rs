@@ -24,6 +24,8 @@ pub enum Activity {
     Idle,
     /// In any other MPI call, which may spin just as well.
     InMpi,
+    /// The agent has forgotten, as it soon does in a loop that polls MPI.
+    Unknown,
 }
 
 /// One frame, inlined or not.
@@ -82,6 +84,11 @@ impl Places {
             self.frames.extend_from_slice(places);
         }
         let below_user = || self.frames.iter().take_while(|place| place.runtime);
+        let activity = match activity {
+            Activity::Unknown if below_user().any(|it| it.owner == Owner::Mpi) => Activity::InMpi,
+            Activity::Unknown => Activity::Working,
+            known => known,
+        };
         let coordinates = |place: &Place| !matches!(place.owner, Owner::Program | Owner::Language);
         let is_overhead = activity != Activity::Working || below_user().any(coordinates);
         let does_io = below_user().any(|place| place.does_io);
@@ -108,7 +115,7 @@ impl Places {
             false => !place.owner.is_plumbing(),
         });
         let marker = match activity {
-            Activity::Working => return,
+            Activity::Working | Activity::Unknown => return,
             Activity::Waiting => code("[waiting]", registry),
             Activity::Idle => code("[idle]", registry),
             Activity::InMpi => code("[mpi]", registry),
