@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use rustix::process::Signal;
 
 use crate::program::{Program, RUNTIMES, assert_count};
-use crate::support::{assert_has, eventually, is_running, signal};
+use crate::support::{assert_has, eventually, finish, is_running, signal};
 
 #[test]
 fn processes_that_live_between_two_readings_are_counted_under_their_own_names() {
@@ -21,7 +21,7 @@ fn processes_that_live_between_two_readings_are_counted_under_their_own_names() 
 fn a_killed_process_leaves_its_counts() {
     for compiler in RUNTIMES {
         let app = Program::build(compiler, "brief.c");
-        let status = app.launcher("-- ./app kill").output().unwrap().status;
+        let status = finish(&mut app.launcher("-- ./app kill")).status;
         assert_eq!(status.signal(), Some(Signal::KILL.as_raw()));
         assert_count(app.saved("region_calls"), 25.0);
     }

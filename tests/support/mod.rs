@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal};
@@ -111,7 +112,7 @@ impl Sandbox {
 
     /// The stderr of a `paradyn-fe` command that must fail and print nothing else.
     pub fn error(&self, line: &str) -> String {
-        let output = self.fe(line).output().unwrap();
+        let output = finish(&mut self.fe(line));
         assert!(!output.status.success() && output.stdout.is_empty(), "{line}: {output:?}");
         String::from_utf8(output.stderr).unwrap()
     }
@@ -133,7 +134,7 @@ impl Sandbox {
     /// Repeats a `paradyn-fe` command with `--json` until it succeeds and `done` likes the answer.
     pub fn until(&self, line: &str, done: impl Fn(&Value) -> bool) -> Value {
         eventually(line, || {
-            let output = self.fe(line).arg("--json").output().unwrap();
+            let output = finish(self.fe(line).arg("--json"));
             serde_json::from_slice(&output.stdout).ok().filter(&done)
         })
     }
@@ -178,9 +179,39 @@ impl Drop for Background {
     }
 }
 
+/// Runs a command to its end and captures its output. Unlike [`Command::output`], it cannot hang.
+#[track_caller]
+pub fn finish(command: &mut Command) -> Output {
+    finish_within(PATIENCE, command).unwrap_or_else(|| panic!("gave up waiting for {command:?}"))
+}
+
+/// `None` if the command, or a child that holds its output, outlasts `limit`. It stays in the
+/// test's process group, so that Ctrl-C ends it too.
+pub fn finish_within(limit: Duration, command: &mut Command) -> Option<Output> {
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let (pid, (sender, end)) = (Pid::from_child(&child), mpsc::channel());
+    std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
+    let output = end.recv_timeout(limit).ok();
+    if output.is_none() {
+        kill_with_descendants(pid);
+    }
+    output
+}
+
+fn kill_with_descendants(pid: Pid) {
+    let threads = fs::read_dir(format!("/proc/{}/task", pid.as_raw_nonzero()));
+    let lists = threads.into_iter().flatten().flatten().map(|it| it.path().join("children"));
+    let children: String = lists.flat_map(fs::read_to_string).collect();
+    rustix::process::kill_process(pid, Signal::KILL).ok();
+    let children = children.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?));
+    children.for_each(kill_with_descendants);
+}
+
 /// Runs a command that must succeed.
+#[track_caller]
 pub fn succeed(command: &mut Command) -> Output {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let output = finish(command);
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     output
 }
