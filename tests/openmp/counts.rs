@@ -2,7 +2,7 @@
 
 use crate::for_each_compiler;
 use crate::program::{CLANG, Program, assert_count, assert_within};
-use crate::support::succeed;
+use crate::support::{assert_has, succeed};
 
 for_each_compiler!(regions_tasks_and_chunks_are_counted_exactly);
 
@@ -32,6 +32,18 @@ fn regions_tasks_and_chunks_are_counted_exactly(compiler: &str, ending: &str) {
     let sum: f64 = outermost.iter().map(|tag| count("region_time", tag)).sum();
     assert_within(0.001, app.saved("region_time"), sum);
     assert_within(0.001, app.saved("region_time /Region/OpenMP"), sum);
+}
+
+#[test]
+fn static_loops_are_exact_or_said_to_be_inferred() {
+    let [gcc, clang] = ["gcc", CLANG].map(|compiler| {
+        let mut app = Program::build(compiler, "static.c");
+        app.run("--no-consult -e omp_chunks -- ./app");
+        app.shown("omp_chunks")
+    });
+    assert_has(&gcc["notes"].to_string(), &["inferred"]);
+    assert!(!clang["notes"].to_string().contains("inferred"));
+    assert_count(clang["total"].as_f64().unwrap(), 3.0 * 2.0);
 }
 
 fn guided_chunks(compiler: &str) -> f64 {

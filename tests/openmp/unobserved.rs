@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::program::{CLANG, Program, assert_count, source};
-use crate::support::{assert_has, eventually, succeed};
+use crate::support::{assert_has, eventually, finish, succeed};
 
 /// The archive must have no figure for waits or regions, and both it and the run must say why.
 #[track_caller]
@@ -112,8 +112,20 @@ fn without_a_folder_for_the_agent_the_program_runs_and_doctor_gives_the_fix() {
     assert_eq!(app.own("done"), 50.0);
     assert_explained(&app, &said, &["cannot be unpacked", "Set PARADYN_CACHE_DIR"]);
 
-    let doctor =
-        |command: &mut Command| String::from_utf8(command.output().unwrap().stdout).unwrap();
+    let doctor = |command: &mut Command| String::from_utf8(finish(command).stdout).unwrap();
     assert_has(&doctor(app.fe("doctor").envs(unusable)), &["Set PARADYN_CACHE_DIR"]);
     assert_has(&doctor(&mut app.fe("doctor")), &["libparadyn-agent.so"]);
+}
+
+#[test]
+fn regions_after_a_hard_pause_are_counted_or_said_to_be_missing() {
+    for (compiler, again, calls, is_said) in
+        [("gcc", "again", 2.0, false), (CLANG, "", 1.0, false), (CLANG, "again", 1.0, true)]
+    {
+        let mut app = Program::build(compiler, "paused.c");
+        app.run(&format!("--no-consult -e region_calls -- ./app {again}"));
+        assert_count(app.saved("region_calls"), calls);
+        let notes = app.shown("region_calls")["notes"].to_string();
+        assert_eq!(notes.contains("omp_pause_hard"), is_said, "{notes}");
+    }
 }

@@ -46,6 +46,31 @@ impl Runtime {
         head(&UNIVERSAL).unwrap_or_else(|| Self::of_client(address))
     }
 
+    /// The runtime that serves LLVM's own calls from the code at `address`.
+    pub fn llvms_of(address: usize) -> &'static Self {
+        let usual = Self::of(address);
+        if usual.functions[Function::__kmpc_fork_call as usize] != 0 {
+            return usual;
+        }
+        // The program has libgomp, and a library that it loaded later has libomp, which refuses to
+        // run beside a copy of itself.
+        let own = || {
+            let provider = own_provider(&Object::at(address)?)?;
+            Some(Self::load(&provider, provider.scope()?))
+        };
+        Self::all().find(|runtime| !runtime.is_gomp).or_else(own).unwrap_or(usual)
+    }
+
+    /// Has the next region find out anew whether its runtime reports to us.
+    pub fn check_all_again() {
+        Self::all().for_each(|runtime| runtime.is_checked.store(false, Relaxed));
+        FORK_CALL.store(0, Relaxed);
+    }
+
+    fn all() -> impl Iterator<Item = &'static Self> {
+        core::iter::successors(head(&RUNTIMES), |runtime| runtime.older)
+    }
+
     /// The address of its `function`.
     #[inline(always)]
     pub fn address(&self, function: Function) -> usize {
@@ -118,8 +143,7 @@ impl Runtime {
 
     /// Looks up every function now: a worker could not, while its opener is within `dlopen`.
     fn load(object: &Object, scope: Scope) -> &'static Self {
-        let mut runtimes = core::iter::successors(head(&RUNTIMES), |runtime| runtime.older);
-        if let Some(known) = runtimes.find(|runtime| runtime.start == object.range.start) {
+        if let Some(known) = Self::all().find(|runtime| runtime.start == object.range.start) {
             return known;
         }
         let functions = Function::NAMES.map(|name| scope.find(name).unwrap_or(0));
@@ -171,22 +195,16 @@ pub fn push<T>(list: &AtomicPtr<T>, value: T, link: fn(&mut T, Option<&'static T
 static FORK_CALL: AtomicUsize = AtomicUsize::new(0);
 
 // OMPT gives only a region's return address, which a tail call loses. This notes its function.
+// The version hides it from `dlsym`, with which programs tell libomp from libgomp.
 entry_point!(
-    __kmpc_fork_call [],
+    __kmpc_fork_call ["VERSION"],
     concat!(store_local!(third_argument, 8), jump_to_found!()),
     known = sym FORK_CALL,
     find = sym find_fork_call
 );
 
 extern "C" fn find_fork_call() -> usize {
-    let outlined = crate::arch::local().outlined.get();
-    let mut runtime = Runtime::of(outlined);
-    if runtime.functions[Function::__kmpc_fork_call as usize] == 0 {
-        // The program has libgomp, and a library that it loaded later has libomp.
-        let provider = Object::at(outlined).as_ref().and_then(own_provider);
-        let own = provider.and_then(|provider| Some(Runtime::load(&provider, provider.scope()?)));
-        runtime = own.unwrap_or(runtime);
-    }
+    let runtime = Runtime::llvms_of(crate::arch::local().outlined.get());
     crate::ompt::check_reports(runtime);
     let address = runtime.address(Function::__kmpc_fork_call);
     if head(&UNIVERSAL).is_some_and(|universal| core::ptr::eq(universal, runtime)) {

@@ -25,6 +25,8 @@ pub enum Note {
     Full,
     /// Calls to an MPI library that the agent does not know pass by unmeasured.
     UnknownMpi,
+    /// The runtime has been shut down and used again, and no longer reports.
+    Restarted,
 }
 
 /// Something that did not fit, and is counted.

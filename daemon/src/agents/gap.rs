@@ -56,13 +56,19 @@ pub enum Cause {
     #[error("has an OpenMP runtime that does not report chunks. Use libomp 16 or later")]
     NoChunks,
     #[error(
+        "shut its OpenMP runtime down and used it again, so its later OpenMP regions and waits are \
+         not measured. Use omp_pause_soft in place of omp_pause_hard"
+    )]
+    Restarted,
+    #[error(
         "found no room for its shared memory, so regions and waits are left out. Free some space \
          in /dev/shm"
     )]
     NoRoom,
     #[error(
-        "has more threads at once, or nests constructs more deeply, than the agent can follow, so \
-         some regions and waits are left out. Use fewer threads or levels"
+        "has more threads at once, or nests constructs more deeply, than the agent can follow, or \
+         gives a task over 256 KiB of data, so some regions, tasks and waits are left out. Use \
+         fewer threads or levels, or share the data"
     )]
     Overflow,
     #[error(
@@ -89,6 +95,7 @@ impl Cause {
     pub fn affects(self, want: Want) -> bool {
         match self {
             Self::NoChunks => want.any(Want::CHUNKS),
+            Self::Restarted => want != Want::MESSAGES,
             Self::UnknownMpi | Self::StaticMpi | Self::TooManyHandles => want.any(Want::MESSAGES),
             _ => !self.hides_only_openmp() || want != Want::MESSAGES,
         }
@@ -107,6 +114,7 @@ impl Cause {
             (header.has(Note::ToolsDisabled), Self::ToolsDisabled),
             (header.has(Note::NoEvents), Self::NoEvents),
             (header.has(Note::NoChunks), Self::NoChunks),
+            (header.has(Note::Restarted), Self::Restarted),
             (header.has(Note::Full), Self::NoRoom),
             (has_overflowed, Self::Overflow),
             (header.has(Note::UnknownMpi), Self::UnknownMpi),

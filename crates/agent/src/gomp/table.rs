@@ -57,7 +57,7 @@ macro_rules! functions {
 }
 
 functions! {
-    called: __kmpc_fork_call omp_get_max_threads omp_get_schedule omp_in_final;
+    called: __kmpc_fork_call __kmpc_doacross_wait omp_get_max_threads omp_get_schedule omp_in_final;
 
     // Those from here to the tasks take an outlined function first.
     (body data threads flags) => |call| regions::whole(call, Opening::Plain), []: GOMP_parallel;

@@ -20,7 +20,16 @@ pub(super) enum Frame {
     /// A wait for dependences.
     Dependences(Suspended, Token),
     /// The task whose data is at `task`, which interrupted that at `resumes`.
-    Task { task: usize, resumes: usize, running: Running },
+    Task { task: usize, resumes: usize, running: Running, count: Count },
+}
+
+/// When a task is counted. libomp splits a large `taskloop` with tasks of its own, which look like
+/// the loop's until they create some.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Count {
+    AtStart,
+    AtEnd,
+    Never,
 }
 
 /// How far a region has come, in its opener.

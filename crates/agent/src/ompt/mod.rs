@@ -13,7 +13,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 use frames::Frames;
-use paradyn_shm::Note;
+use paradyn_shm::{Allocate, Note};
 
 use crate::arch::local;
 use crate::gomp::Function;
@@ -65,6 +65,8 @@ type StartTool = unsafe extern "C" fn(c_uint, *const c_char) -> Option<&'static 
 static TOOL: Tool = Tool { initialize, finalize, data: AtomicUsize::new(0) };
 /// Whether a runtime has offered us its interface.
 static WAS_OFFERED: AtomicBool = AtomicBool::new(false);
+/// Whether it has taken its leave since.
+static HAS_LEFT: AtomicBool = AtomicBool::new(false);
 /// The first and last address of the runtime, if it is a library of its own.
 static RUNTIME_CODE: [AtomicUsize; 2] = [AtomicUsize::new(0), AtomicUsize::new(0)];
 
@@ -119,11 +121,16 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: *mut c_vo
     locate_runtime(set_callback);
     // SAFETY: as above.
     tasks::TASK_INFO.store(unsafe { lookup(c"ompt_get_task_info".as_ptr()) }, Relaxed);
+    HAS_LEFT.store(false, Relaxed);
     Process::note(Note::Ompt);
     1
 }
 
-extern "C" fn finalize(_data: *mut c_void) {}
+/// After `omp_pause_hard` the program can go on, and libomp then starts again without its tool.
+extern "C" fn finalize(_data: *mut c_void) {
+    HAS_LEFT.store(true, Relaxed);
+    Runtime::check_all_again();
+}
 
 /// Notes the library that has `function` as the runtime, whose own locks are no waits.
 fn locate_runtime(function: usize) {
@@ -151,7 +158,9 @@ pub fn check_reports(runtime: &Runtime) {
         // It looks for a tool as it starts, which this makes it do.
         runtime.ask(Function::omp_get_max_threads);
         runtime.is_checked.store(true, Relaxed);
-        if !WAS_OFFERED.load(Relaxed) {
+        if HAS_LEFT.load(Relaxed) {
+            Process::get().inspect(|process| process.room.segment().header().note(Note::Restarted));
+        } else if !WAS_OFFERED.load(Relaxed) {
             let first = Scope::GLOBAL.find(c"ompt_start_tool").and_then(Object::at);
             let is_ours = first.is_none_or(|first| first.range.contains(&(&raw const TOOL).addr()));
             Process::note(match sys::variable(c"OMP_TOOL") {

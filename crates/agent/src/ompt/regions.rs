@@ -7,7 +7,7 @@ use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use paradyn_shm::Kind;
 
 use super::frames::{Frame, Stage};
-use super::{BEGIN, Data};
+use super::{BEGIN, Data, is_runtime};
 use crate::arch::local;
 use crate::recorder::{Schedule, Team, Thread};
 
@@ -42,10 +42,12 @@ pub(super) extern "C" fn parallel_begin(
     call: usize,
 ) {
     let body = local().outlined.take();
+    // libomp opens one region of its own in each team of a league, and one for its helper threads.
+    let is_programs = flags & LEAGUE == 0 && if body == 0 { call != 0 } else { !is_runtime(body) };
     let mut address = 0;
     if let Some(thread) = Thread::current() {
         thread.ompt.frames.push(thread, || {
-            let team = (flags & LEAGUE == 0).then(|| thread.fork(call, body)).flatten();
+            let team = is_programs.then(|| thread.fork(call, body)).flatten();
             address = team.map_or(0, |team| ptr::from_ref(team).expose_provenance());
             let stage = if team.is_some() { Stage::Working } else { Stage::Unrecorded };
             Frame::Region { call, stage }
@@ -82,7 +84,14 @@ pub(super) extern "C" fn implicit_task(
     number: c_uint,
     flags: c_int,
 ) {
-    if endpoint != BEGIN || flags & INITIAL != 0 {
+    if endpoint != BEGIN {
+        return;
+    }
+    if flags & INITIAL != 0 {
+        // A worker that leads a team of a league is done with its last region.
+        if let Some(thread) = Thread::existing().filter(|thread| thread.is_lingering()) {
+            thread.enter_unknown_team();
+        }
         return;
     }
     let Some(thread) = Thread::current() else { return };

@@ -4,13 +4,13 @@ use core::ffi::c_int;
 use core::ptr;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use paradyn_shm::{Id, Kind, Node};
+use paradyn_shm::{Allocate, Id, Kind, Node};
 
-use super::Data;
-use super::frames::Frame;
+use super::frames::{Count, Frame};
+use super::{Data, is_runtime};
 use crate::graph::{Access, Token};
 use crate::loader::function;
-use crate::recorder::{Task, Thread};
+use crate::recorder::{Running, Task, Thread};
 
 /// Values of `ompt_task_flag_t`.
 const EXPLICIT: c_int = 0x4;
@@ -100,11 +100,8 @@ pub(super) extern "C" fn create(
     if flags & TASKWAIT != 0 {
         await_dependences(thread, call);
     } else if flags & EXPLICIT != 0 {
-        // Only libomp's own tasks create others in the name of a task that is not running.
-        if thread.has_graph()
-            && matches!(thread.ompt.frames.top(), Some(Frame::Task { task, .. }) if task != creator)
-        {
-            thread.graph(|graph| graph.task_is_helper(thread.current_task()));
+        if thread.has_graph() || is_runtime(call) {
+            notice_helper(thread, creator);
         }
         // In a team of one, libomp marks every task undeferred by its own choice.
         let is_undeferred = flags & UNDEFERRED != 0
@@ -112,6 +109,18 @@ pub(super) extern "C" fn create(
         let Task { node, token } = thread.create_task(call, 0, is_undeferred);
         let life = if flags & UNTIED == 0 { Life::Tied } else { Life::Untied };
         data.set(Word::new(Some(node), life, token.0).0);
+    }
+}
+
+/// Only libomp's own tasks create others in the name of a task that is not running.
+#[inline(never)]
+fn notice_helper(thread: &Thread, creator: usize) {
+    let frames = &thread.ompt.frames;
+    if let Some(Frame::Task { task, resumes, running, .. }) = frames.top()
+        && task != creator
+    {
+        frames.set_top(Frame::Task { task, resumes, running, count: Count::Never });
+        thread.graph(|graph| graph.task_is_helper(thread.current_task()));
     }
 }
 
@@ -192,8 +201,10 @@ fn switch(thread: &Thread, prior: Option<&Data>, next: Option<&Data>) {
         return leave_untied(thread, prior, false);
     }
     if let Some((data, node)) = next.and_then(|data| Some((data, Word(data.get()).node()?))) {
-        let frame = || Frame::Task { running: start(thread, data, node), task: to, resumes: from };
-        frames.push(thread, frame);
+        frames.push(thread, || {
+            let (running, count) = start(thread, data, node);
+            Frame::Task { running, count, task: to, resumes: from }
+        });
     }
 }
 
@@ -201,12 +212,19 @@ fn switch(thread: &Thread, prior: Option<&Data>, next: Option<&Data>) {
 fn complete(thread: &Thread, data: Option<&Data>) {
     let (frames, word) = (&thread.ompt.frames, Word(data.map_or(0, Data::get)));
     match frames.top() {
-        Some(Frame::Task { task, running, .. }) if task == address(data) => {
+        Some(Frame::Task { task, running, count, .. }) if task == address(data) => {
             if word.life() != Life::Tied {
                 return leave_untied(thread, data, true);
             }
             frames.pop();
-            thread.end_task(&running);
+            if let (Count::AtEnd, Some(node)) = (count, word.node()) {
+                thread.count_task(node);
+            }
+            if count == Count::Never {
+                thread.end_piece(&running, true);
+            } else {
+                thread.end_task(&running);
+            }
         }
         _ if frames.has_overflowed() => frames.pop(),
         _ => complete_elsewhere(thread, word),
@@ -250,14 +268,20 @@ fn dependences_met(thread: &Thread) {
 }
 
 #[inline(always)]
-fn start(thread: &Thread, data: &Data, node: Id<Node>) -> crate::recorder::Running {
+fn start(thread: &Thread, data: &Data, node: Id<Node>) -> (Running, Count) {
     let word = Word(data.get());
     let token = word.token();
     if word.life() == Life::Untied {
         let life = if token == Token::default() { Life::Timed } else { Life::Started };
         data.set(Word::new(Some(node), life, token.0).0);
     }
-    thread.start_task(Task { node, token }, matches!(word.life(), Life::Tied | Life::Untied))
+    // A loop's tasks have no site in the program.
+    let site = thread.process.room.segment().get(node).and_then(|node| node.call.get());
+    if word.life() == Life::Tied && site.is_none() {
+        return (thread.start_task(Task { node, token }, false), Count::AtEnd);
+    }
+    let is_new = matches!(word.life(), Life::Tied | Life::Untied);
+    (thread.start_task(Task { node, token }, is_new), Count::AtStart)
 }
 
 #[inline(never)]

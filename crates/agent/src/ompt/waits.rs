@@ -6,7 +6,11 @@ use paradyn_shm::Kind;
 
 use super::BEGIN;
 use super::frames::{Frame, Stage};
+use crate::arch::local;
+use crate::gomp::Function;
+use crate::loader::function;
 use crate::recorder::Thread;
+use crate::runtime::Runtime;
 
 /// Values of `ompt_sync_region_t`. Before libomp 19, `IMPLICIT` ends both loops and regions.
 const IMPLICIT: c_int = 2;
@@ -117,4 +121,20 @@ pub(super) extern "C" fn nest_lock(endpoint: c_int, _lock: u64, _call: usize) {
 #[inline(always)]
 fn stop_acquiring(thread: &Thread) -> bool {
     thread.ompt.acquiring.take().inspect(|wait| thread.end_acquiring(wait)).is_some()
+}
+
+export!(__kmpc_doacross_wait ["VERSION"] => doacross_wait);
+
+/// OMPT reports only the end of a wait for an iteration. libomp's `GOMP_*` form comes here too.
+unsafe extern "C" fn doacross_wait(source: usize, thread_number: c_int, iteration: usize) {
+    let call = local().caller.get();
+    let real = Runtime::llvms_of(call).address(Function::__kmpc_doacross_wait);
+    let wait = Thread::current().map(|thread| (thread, thread.begin_wait(Kind::Ordered, call)));
+    // SAFETY: it is the function that the program called, with its arguments.
+    unsafe {
+        function::<extern "C" fn(usize, c_int, usize)>(real)(source, thread_number, iteration)
+    };
+    if let Some((thread, outer)) = wait {
+        thread.end_wait(Kind::Ordered, &outer);
+    }
 }

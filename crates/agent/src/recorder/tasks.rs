@@ -53,6 +53,13 @@ impl Thread {
         running
     }
 
+    /// Counts a task that was not counted as it started.
+    pub fn count_task(&self, node: Id<Node>) {
+        if self.control.wanted().any(Want::TASKS) {
+            self.task_entry(node).account.count_one();
+        }
+    }
+
     /// The task that ran in one piece has ended.
     #[inline(always)]
     pub fn end_task(&self, running: &Running) {

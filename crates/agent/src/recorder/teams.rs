@@ -205,6 +205,11 @@ impl Thread {
         self.member.seat.get().team.inspect(|team| prefetch::<false>(&team.notice));
     }
 
+    /// Whether it is a worker that has heard of nothing since it came to the end of a region.
+    pub fn is_lingering(&self) -> bool {
+        self.is_lingering.get()
+    }
+
     /// A worker begins to work in a region that is not recorded.
     #[cold]
     pub fn enter_unknown_team(&self) {

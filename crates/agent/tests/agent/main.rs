@@ -8,4 +8,5 @@ mod host;
 mod rig;
 mod runtimes;
 mod tasks;
+mod unusual;
 mod waits;

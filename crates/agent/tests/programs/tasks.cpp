@@ -91,9 +91,12 @@ static void loops() {
         for (unsigned long long i = UINT64_MAX - 40; i < UINT64_MAX - sum % 1; i++) add(1);
 #pragma omp taskloop num_tasks(6) if (false)
         for (int i = 0; i < 60; i++) add(1);
+        // So many that libomp splits the loop with tasks of its own.
+#pragma omp taskloop num_tasks(500)
+        for (int i = 0; i < 1000; i++) add(1);
     }
-    assert(total == 4950 && last == 2 && sum == 350);
-    say("tasks", 30);
+    assert(total == 4950 && last == 2 && sum == 1350);
+    say("tasks", 530);
 }
 
 static void reductions() {

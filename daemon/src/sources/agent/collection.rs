@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use paradyn_model::batch::{Mark, Tally};
 use paradyn_model::{Focus, Pair, ResourceId, Tree};
+use paradyn_shm::Kind;
 use rustc_hash::FxHashMap;
 
 use super::metrics::{Figure, Nesting, Recipe};
@@ -13,6 +14,9 @@ use crate::context::Context;
 use crate::registry::Registry;
 use crate::rows::RowTotals;
 use crate::source::{Turn, Value};
+
+const INLINED_LOOPS: &str = "GCC inlines static loops, so their pieces are inferred: several loops \
+    in one function can count as one, and code that only asks for its thread's number as a loop";
 
 /// The growth of one thread's account, named and in the metrics' units.
 pub struct Entry {
@@ -47,13 +51,17 @@ pub struct Collection {
     whole: f64,
     rows: RowTotals,
     tallies: RowTotals<(Option<ResourceId>, Mark)>,
+    /// Whether it has counted an inferred loop, and whether it has said so.
+    has_inferred: bool,
+    has_warned: bool,
 }
 
 impl Collection {
     pub fn new(recipe: Recipe, pair: &Pair, cx: &Context) -> Self {
         let sight = Sight::new(recipe.class, &pair.focus, cx);
-        let (whole, rows, tallies) = Default::default();
-        Self { recipe, focus: pair.focus.clone(), by: pair.by, sight, whole, rows, tallies }
+        let (whole, rows, tallies, has_inferred, has_warned) = Default::default();
+        let (focus, by) = (pair.focus.clone(), pair.by);
+        Self { recipe, focus, by, sight, whole, rows, tallies, has_inferred, has_warned }
     }
 
     /// Adds the entries of one construct that it takes, as far as they lie in the focus.
@@ -74,6 +82,7 @@ impl Collection {
             }
         }
         if sum > 0.0 || !all_marks.is_empty() {
+            self.has_inferred |= is_in_whole && construct.kind == Some(Kind::InlinedLoop);
             let marks = Vec::from_iter(all_marks);
             let rows = rows.into_iter().map(Some).chain(is_in_whole.then_some(None));
             rows.for_each(|row| self.book(row, sum, &marks));
@@ -116,7 +125,9 @@ impl Collection {
 
     pub fn read(&mut self, turn: Turn, cx: &Context) -> Value {
         let tally = |((row, mark), total)| Tally { row, mark, total };
+        let is_news = self.has_inferred && !std::mem::replace(&mut self.has_warned, true);
         let value = Value {
+            note: is_news.then(|| INLINED_LOOPS.to_owned()),
             whole: self.whole,
             rows: self.rows.take(turn),
             tallies: self.tallies.take(turn).into_iter().map(tally).collect(),
