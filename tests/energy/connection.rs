@@ -16,7 +16,7 @@ fn examon_check(doctor: &Value) -> &Value {
 fn it_is_subscribed_only_while_a_metric_is_enabled_and_sends_no_command() {
     let sandbox = Sandbox::new();
     let broker = Broker::start(&sandbox);
-    let _run = sandbox.live(&format!("run {} -- {JOB}", broker.options()));
+    let _run = sandbox.live(&format!("run --no-consult -e cpu {} -- {JOB}", broker.options()));
     sandbox.until("show cpu", |shown| shown["total"].is_number());
     assert!(!broker.log().contains("New connection"));
 
@@ -54,7 +54,7 @@ fn metrics_lists_the_sensors_that_are_heard_with_or_without_a_run() {
     Publisher::new(&broker).during(|| {
         assert_eq!(examon_check(&sandbox.json(&format!("doctor {options}")))["ok"], true);
         let alone = sandbox.json(&format!("metrics examon: {options}"));
-        let _run = sandbox.live(&format!("run {options} -- {JOB}"));
+        let _run = sandbox.live(&format!("run --no-consult {options} -- {JOB}"));
         assert_eq!(sandbox.json("metrics examon:"), alone);
         let listed = alone.as_array().unwrap().iter();
         let listed =

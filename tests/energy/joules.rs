@@ -48,7 +48,11 @@ fn two_sockets_with_their_own_units_and_three_wraps_give_the_exact_joules() {
     assert_near(sandbox.total("power --from a"), joules / seconds, joules * 1e-4);
     assert_near(sandbox.total("'EXAMON:cpu/+/erg_pkg;S=.5;SUM' --from a"), package / 2.0, 1e-6);
     assert_near(sandbox.total("'examon:cpu/+/temp_pkg;int32' --from a"), 57.0, 1e-9);
-    let reported = &sandbox.json("report --from a")["energy"];
+    let report = sandbox.json("report --from a");
+    let status = sandbox.json("status --from a");
+    // The daemon waited in vain for one more sweep, which is no part of the run.
+    assert!(number(&report["elapsed"]) < number(&status["daemons"][0]["last_heard"]));
+    let reported = &report["energy"];
     assert_near(number(&reported["joules"]), joules, 1e-6);
     assert_near(number(&reported["watts"]), joules / seconds, joules * 1e-4);
     assert_near(number(&reported["energy_delay_product"]), joules * seconds, joules * 1e-3);

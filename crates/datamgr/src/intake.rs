@@ -7,7 +7,7 @@ use paradyn_model::batch::{
 use paradyn_model::status::DaemonState;
 use paradyn_model::tunable::TASK_GRAPH_NODES;
 use paradyn_model::user::{Notice, TraceRecord, UserId};
-use paradyn_model::{ResourceId, Settings, Tree};
+use paradyn_model::{Interval, ResourceId, Settings, Tree};
 
 use crate::holders::Role;
 use crate::instance::Instance;
@@ -91,6 +91,12 @@ impl DataManager {
             }
         }
         batch.task_graphs.into_iter().for_each(|news| self.take_task_graphs(news));
+        let mut ended = batch.ended.iter();
+        let has_waited = batch.last
+            && ended.any(|&id| self.instances.collected_as(id).is_some_and(|it| it.is_whole_node));
+        if let Some(last) = batch.readings.last().filter(|_| has_waited) {
+            self.timeline.lingering = Interval::new(last.time, now);
+        }
         self.end(daemon, batch.ended);
         if batch.last {
             self.leave(daemon);

@@ -165,9 +165,8 @@ impl DataManager {
         if self.timeline.has_ended() {
             return;
         }
-        let now = self.timeline.now;
         // First, so that nothing that follows can start a collection again.
-        self.timeline.phases.finish(now);
+        let now = self.timeline.finish();
         for instance in self.instances.iter_mut() {
             instance.stop_collecting(now);
             instance.combiner.write_off(|_| true, now);

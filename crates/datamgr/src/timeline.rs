@@ -2,7 +2,7 @@
 
 use paradyn_histogram::{Breakdown, Grid};
 use paradyn_model::tunable::{BUCKET_WIDTH, BUCKETS};
-use paradyn_model::{Nanos, Phase, PhaseError, PhaseId, Phases, Tunables};
+use paradyn_model::{Interval, Nanos, Phase, PhaseError, PhaseId, Phases, Tunables};
 
 /// A phase that goes on, with its grid as it began and as it has folded.
 #[derive(Clone, Copy, Debug)]
@@ -22,13 +22,18 @@ impl OpenPhase {
     }
 }
 
+/// A run that ends this soon after a daemon has left was waiting for it.
+const LONGEST_FAREWELL: Nanos = Nanos::from_millis(1000);
+
 /// Where the run is in time.
 #[derive(Debug)]
 pub(crate) struct Timeline {
-    /// The time of the latest event. It never goes back.
+    /// The time of the latest event. It never goes back, but for [`Self::finish`].
     pub now: Nanos,
     /// The time of the latest reading of any daemon.
     pub latest_reading: Nanos,
+    /// From the end of a daemon's job until it left, for the last one that waited for sensors.
+    pub lingering: Interval,
     pub phases: Phases,
     pub global: OpenPhase,
     pub current: OpenPhase,
@@ -39,7 +44,18 @@ impl Timeline {
         let phases = Phases::default();
         let global = OpenPhase::new(PhaseId::GLOBAL, Nanos::ZERO, tunables);
         let current = OpenPhase::new(phases.current().id, Nanos::ZERO, tunables);
-        Self { now: Nanos::ZERO, latest_reading: Nanos::ZERO, phases, global, current }
+        let (now, latest_reading, lingering) = Default::default();
+        Self { now, latest_reading, lingering, phases, global, current }
+    }
+
+    /// Ends the run, and returns when. A wait for the sensors' last sweep is no part of it.
+    pub fn finish(&mut self) -> Nanos {
+        if self.now - self.lingering.end < LONGEST_FAREWELL {
+            let earliest = self.latest_reading.max(self.phases.current().start);
+            self.now = earliest.max(self.now - self.lingering.length());
+        }
+        self.phases.finish(self.now);
+        self.now
     }
 
     /// Whether time has passed the end of any grid.

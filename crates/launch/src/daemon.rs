@@ -41,17 +41,24 @@ pub struct Check {
     pub detail: String,
     /// How to make it work, if it does not.
     pub fix: Option<String>,
+    /// Whether an ordinary run does without it.
+    pub optional: bool,
 }
 
 impl Check {
     /// Something that works.
     pub fn passed(name: &str, detail: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), ok: true, detail: detail.into(), fix: None }
+        Self { name: name.to_owned(), ok: true, detail: detail.into(), fix: None, optional: false }
     }
 
     /// Something that does not.
     pub fn failed(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), ok: false, detail: detail.into(), fix: Some(fix.into()) }
+        Self { ok: false, fix: Some(fix.into()), ..Self::passed(name, detail) }
+    }
+
+    /// This, for something that an ordinary run does without.
+    pub fn optional(self) -> Self {
+        Self { optional: true, ..self }
     }
 }
 

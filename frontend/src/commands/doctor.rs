@@ -18,10 +18,11 @@ pub fn doctor(Doctor { format, configured }: Doctor) -> Result<()> {
             checks.push(Check::failed("daemon", error.to_string(), fix));
         }
     }
-    let ok = checks.iter().all(|check| check.ok);
+    let ok = checks.iter().all(|check| check.ok || check.optional);
     format.print(json!({"ok": ok, "checks": checks}), || {
-        let lines = checks.iter().flat_map(|Check { name, ok, detail, fix }| {
-            let verdict = format!("{:4}{name}: {detail}", if *ok { "ok" } else { "NO" });
+        let lines = checks.iter().flat_map(|Check { name, ok, detail, fix, optional }| {
+            let lack = if *optional { "--" } else { "NO" };
+            let verdict = format!("{:4}{name}: {detail}", if *ok { "ok" } else { lack });
             [Some(verdict), fix.as_ref().map(|fix| format!("    Fix: {fix}"))]
         });
         view::lines(lines.flatten())

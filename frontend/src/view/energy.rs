@@ -24,7 +24,7 @@ pub fn render(report: &Report) -> String {
     let part = if is_short { format!(" in the {} measured", seconds(time)) } else { String::new() };
     lines([format!(
         "Energy: {joules}{part}, mean {watts}, energy-delay product {product} {labels}."
-    )])
+    )]) + &lines(answer.notes.iter().cloned())
 }
 
 pub fn json(report: &Report) -> Value {

@@ -3,6 +3,7 @@
 mod buckets;
 mod lateness;
 mod lifetimes;
+mod nodes;
 mod notices;
 mod reference;
 mod rig;

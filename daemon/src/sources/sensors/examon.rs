@@ -36,6 +36,7 @@ pub(super) struct Session {
     pub broker: String,
     /// The beginning of the node's topics.
     pub topic: String,
+    began: Nanos,
 }
 
 impl Session {
@@ -49,7 +50,8 @@ impl Session {
         let station = Station::new(&host, settings.fixed_dram_unit.unwrap_or_else(of_this_cpu));
         let (broker, topic) = (settings.address(), format!("{}/node/{host}", settings.channel));
         let listener = Listener::start(settings, station, clock::now);
-        Ok(Self { listener: listener.map_err(|e| format!("cannot listen: {e}"))?, broker, topic })
+        let listener = listener.map_err(|error| format!("cannot listen: {error}"))?;
+        Ok(Self { listener, broker, topic, began: clock::now() })
     }
 
     /// Why nothing can be heard, if nothing has been.
@@ -195,10 +197,13 @@ impl Source for ExamonSensors {
 
     fn trouble(&self) -> Option<Trouble> {
         let session = self.session.as_ref()?;
-        let Shared { station, link, .. } = &*session.listener.lock();
+        let shared @ Shared { station, link, .. } = &*session.listener.lock();
+        let is_overdue = clock::now() - session.began > LATENESS;
         let mut silent = self.accounts.keys().filter_map(|id| station.meter(id.0)?.silent().next());
         let detail = if let Link::Down(cause) = link {
             session.failure(cause)
+        } else if is_overdue && station.counts().messages == 0 {
+            session.deafness(shared)?
         } else if let Some(path) = silent.next() {
             format!("the Examon sensor {path} fell silent while others went on")
         } else {

@@ -161,6 +161,6 @@ impl Source for Powercap {
             }
             Err((cause, fix)) => Check::failed(name, cause, fix),
         };
-        Vec::from_iter((!self.stands_aside(settings)).then(check))
+        Vec::from_iter((!self.stands_aside(settings)).then(check).map(Check::optional))
     }
 }

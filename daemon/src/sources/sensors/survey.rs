@@ -44,7 +44,7 @@ pub fn check(settings: &Settings) -> Check {
              [examon] in paradyn.toml. The site runs it: an MQTT broker such as mosquitto, and \
              Examon's pmu_pub on each node"
         );
-        return Check::failed(name, "no broker is set", fix);
+        return Check::failed(name, "no broker is set", fix).optional();
     };
     let has_energy =
         |shared: &Shared| shared.station.heard().keys().any(|p| p.ends_with("/erg_pkg"));
