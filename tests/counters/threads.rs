@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, assert_has, assert_near, eventually, finish};
+use crate::support::{Sandbox, assert_has, assert_near, eventually, finish, succeed};
 use crate::{FAULTS, assert_within_1_percent, reach, rows, run_line, totals, with_pages};
 
 #[test]
@@ -95,4 +95,27 @@ fn an_attached_process_is_counted_but_not_by_region() {
     (1..=3).for_each(|step| sandbox.touch(&format!("go-{step}")));
     assert!(program.wait().success() && attach.wait().success());
     assert_near(sandbox.total(&format!("{FAULTS} --from a")), 31_000.0, 310.0);
+}
+
+/// As under `srun`, whose ranks are started by Slurm's own daemon.
+#[test]
+fn ranks_that_descend_from_no_process_of_the_job_are_counted() {
+    let sandbox = with_pages(Sandbox::new(), "cc");
+    for by in ["", "by Machine"] {
+        ["at-1", "go-1"].into_iter().for_each(|name| drop(fs::remove_file(sandbox.path(name))));
+        let line = run_line(&[&format!("FAULTS* {by}")], "", "launcher");
+        let mut run = sandbox.start("run", sandbox.fe(&line));
+        reach(&sandbox, 1);
+        let settings = fs::read_to_string(sandbox.path("environment")).unwrap();
+        for rank in ["0", "1"] {
+            let mut task = sandbox.command(sandbox.path("pages"));
+            task.envs(settings.lines().filter_map(|setting| setting.split_once('=')));
+            succeed(task.arg("threads").env("PMI_RANK", rank).env("PMI_SIZE", "2"));
+        }
+        sandbox.touch("go-1");
+        assert!(run.wait().success());
+        assert_within_1_percent(&[sandbox.total(&format!("{FAULTS} --from a"))], &[2 * 87_000]);
+    }
+    let rank = sandbox.total(&format!("{FAULTS} '/Machine/*/rank-1' --from a"));
+    assert_within_1_percent(&[rank], &[75_000]);
 }

@@ -147,6 +147,12 @@ int main(int, char **arguments) {
 #pragma omp parallel num_threads(40)
         touch(500);
         printf("%d\n", counters(&number));
+    } else if (!strcmp(scene, "launcher")) {
+        FILE *file = fopen("environment", "w");
+        for (char **setting = environ; *setting; setting++)
+            if (!strncmp(*setting, "PARADYN_", 8) || !strncmp(*setting, "LD_PRELOAD=", 11)) fprintf(file, "%s\n", *setting);
+        fclose(file);
+        pause_at(1);
     } else if (!strcmp(scene, "spin")) {
         for (volatile long n = 0; n < 200000000; n++) {}
     }

@@ -10,8 +10,10 @@ use super::ring::Ring;
 use super::{Event, PerfError, Record, online_cpus};
 use crate::sources::stacks::Task;
 
-/// Room for about 1,100 tasks that end at once.
-const WANTED_BYTES: usize = 64 << 10;
+/// For all CPUs together, within the limits for each: room for 1,100 to 9,000 tasks that end at once.
+const WANTED_BYTES: usize = 1 << 20;
+const MIN_WANTED_BYTES: usize = 64 << 10;
+const MAX_WANTED_BYTES: usize = 512 << 10;
 /// With more tasks than this whose records are incomplete, those were lost.
 const MAX_PENDING: usize = 1 << 14;
 
@@ -25,7 +27,9 @@ pub struct Exits {
 
 impl Exits {
     pub fn open() -> Result<Self, PerfError> {
-        let (rings, _) = Ring::open_all(&online_cpus()?, WANTED_BYTES)?;
+        let cpus = online_cpus()?;
+        let share = WANTED_BYTES / cpus.len().next_power_of_two();
+        let (rings, _) = Ring::open_all(&cpus, share.clamp(MIN_WANTED_BYTES, MAX_WANTED_BYTES))?;
         Ok(Self { rings, pending: FxHashMap::default(), joined: Vec::new() })
     }
 
