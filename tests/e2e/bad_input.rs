@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, finish};
 
 /// `line` must fail with one line that has `parts`, and leave no trace.
 #[track_caller]
@@ -42,7 +42,7 @@ fn a_missing_program_gets_a_shells_status() {
     check("run -o old --force -- no-such-program-anywhere", &["not a command"]);
     check("run -- ./old", &["not executable"]);
     check("attach 4194305", &["no process 4194305"]);
-    let status = |line| Sandbox::new().fe(line).output().unwrap().status.code();
+    let status = |line| finish(&mut Sandbox::new().fe(line)).status.code();
     assert_eq!((status("run -- ./missing"), status("run -- /etc/passwd")), (Some(127), Some(126)));
 }
 

@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 use rustix::process::Signal;
 
-use crate::support::{Sandbox, assert_has, eventually, is_running, signal};
+use crate::support::{Sandbox, assert_has, eventually, finish, is_running, signal};
 use crate::{has_total, with_steps};
 
 #[test]
@@ -178,6 +178,17 @@ fn a_file_size_limit_is_an_error_that_names_the_archive() {
     shell
         .args(["-c", "ulimit -f 8; exec \"$0\" run -o a -- true"])
         .arg(sandbox.binary("paradyn-fe"));
-    assert_has(&String::from_utf8(shell.output().unwrap().stderr).unwrap(), &["cannot write"]);
+    assert_has(&String::from_utf8(finish(&mut shell).stderr).unwrap(), &["cannot write"]);
     assert!(!sandbox.path("a").exists() && !sandbox.path("a-journal").exists());
+}
+
+#[test]
+fn the_tests_own_wait_for_a_command_has_a_limit() {
+    let sandbox = Sandbox::new();
+    for script in ["sleep 60; :", "sleep 5 &"] {
+        let limit = std::time::Duration::from_millis(50);
+        let output =
+            crate::support::finish_within(limit, sandbox.command("sh").args(["-c", script]));
+        assert!(output.is_none(), "{script}");
+    }
 }

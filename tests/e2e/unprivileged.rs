@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::{Sandbox, assert_has, assert_near, is_root, succeed};
+use crate::support::{Sandbox, assert_has, assert_near, finish, is_root, succeed};
 use crate::{has_total, with_steps};
 
 #[test]
@@ -57,7 +57,7 @@ fn where_perf_events_are_denied_the_rest_works_and_the_report_says_why() {
 #[test]
 fn an_unwritable_folder_is_an_error_before_the_program_starts() {
     let sandbox = Sandbox::unprivileged();
-    let output = sandbox.fe("run -- echo ran").current_dir("/").output().unwrap();
+    let output = finish(sandbox.fe("run -- echo ran").current_dir("/"));
     assert!(output.stdout.is_empty() && !output.status.success());
     assert_has(&String::from_utf8(output.stderr).unwrap(), &["Permission denied", "-o FILE"]);
 }
@@ -73,7 +73,7 @@ fn only_its_own_user_reaches_a_front_end() {
     for path in [&ours.path(""), &folder, &socket] {
         fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap();
     }
-    let reached = theirs.fe(&format!("status --connect {}", socket.display())).output().unwrap();
+    let reached = finish(&mut theirs.fe(&format!("status --connect {}", socket.display())));
     let same_user = !is_root();
     assert_eq!(reached.status.success(), same_user, "{reached:?}");
     assert_has(&ours.error("status"), &["only you can enter"]);
