@@ -65,9 +65,7 @@ def is_placed(finding: Finding, fault: Fault, source: Path) -> bool:
 
 
 def errors_in(finding: Finding, fault: Fault, source: Path) -> list[str]:
-    """What is wrong with `finding` as an account of `fault`."""
-    if finding["hypothesis"] != fault.hypothesis:
-        return [f"not {fault.hypothesis}"]
+    """What is wrong with the place and the cause of a finding with the right hypothesis."""
     errors = [] if is_placed(finding, fault, source) else ["wrong place"]
     for word in fault.words:
         # A whole word or its plural: "Thread 1" is not "Thread 12", nor "react" "reaction".
@@ -89,11 +87,11 @@ def judge(program: Program, findings: Sequence[Finding], start: float) -> Score:
 
     savings = []
     for fault in program.faults:
-        errors = [errors_in(it, fault, program.source) for it in top]
         alike = [it for it in findings if it["hypothesis"] == fault.hypothesis]
-        own = [each for it, each in zip(top, errors, strict=True) if it in alike]
-        absent = f"{fault.hypothesis} {'is not on top' if alike else 'not found'}"
-        score.errors += min(own, key=len) if own else [absent]
+        if alike and alike[0] in top:
+            score.errors += errors_in(alike[0], fault, program.source)
+        else:
+            score.errors.append(f"{fault.hypothesis} {'is not on top' if alike else 'not found'}")
         located = [it["found_at"] for it in alike if is_placed(it, fault, program.source)]
         if any(at < start for at in located):
             score.errors.append("found before it began")
