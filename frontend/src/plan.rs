@@ -76,6 +76,8 @@ impl Plan {
         let tuned =
             file.tunables.values().into_iter().map(|(name, value)| format!("{name}={value}"));
         let chosen = options.name.or(file.name).map(|name| Name::Chosen(name.trim().to_owned()));
+        let enables_energy = file.settings.examon.is_none();
+        let consultant = paradyn_consultant::Settings { enables_energy, ..file.consultant };
         let plan = Self {
             name: chosen.unwrap_or_else(|| Name::After(plain_name(program))),
             command: command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
@@ -88,7 +90,7 @@ impl Plan {
             derived: file.derived,
             asked: file.enable.iter().map(Pair::to_string).chain(options.enable).collect(),
             consultant: (!(options.no_consult || (is_left_to_file && file.no_consult)))
-                .then(Default::default),
+                .then_some(consultant),
             tunables: tuned.chain(options.tunable).collect(),
         };
         plan.asked()?;
@@ -117,9 +119,12 @@ impl Plan {
     pub fn pairs(&self) -> Result<Vec<Pair>> {
         let defaults =
             DEFAULT_PAIRS.iter().filter(|_| self.consultant.is_some()).map(|text| text.parse());
+        // Held here and not by the consultant, so that `disable energy` lets go of the broker.
+        let has_broker = self.consultant.is_some() && self.settings.examon.is_some();
+        let energy = has_broker.then(|| Pair::whole("energy"));
         let named = [defaults.collect::<Result<_, _>>()?, self.asked()?].concat();
         let catalog = self.catalog();
-        Ok(named.iter().flat_map(|pair| catalog.with_free_breakdowns(pair)).collect())
+        Ok(named.iter().flat_map(|pair| catalog.with_free_breakdowns(pair)).chain(energy).collect())
     }
 
     pub fn tunables(&self) -> Result<Tunables> {

@@ -12,7 +12,7 @@ use crate::history::History;
 use crate::holdings::{Change, Holdings};
 use crate::hypothesis::{Hypothesis, Requests};
 use crate::search::{Outcome, Search};
-use crate::signal::{self, OBSERVED_COST};
+use crate::signal::{self, ENERGY, OBSERVED_COST};
 use crate::team::Roster;
 use crate::window::Window;
 use crate::{Settings, hypotheses};
@@ -100,7 +100,8 @@ impl Consultant {
         };
         let ask =
             |pair: &Pair| Query { limit: ROWS, totals_only: true, ..Query::global(pair.clone()) };
-        self.holdings.fresh().filter(is_followed).map(ask).collect()
+        let others = (!self.settings.enables_energy).then(|| ENERGY.into());
+        self.holdings.fresh().filter(is_followed).chain(&others).map(ask).collect()
     }
 
     /// Some daemon cannot collect `pair`. One that the consultant only tried is given up. The
@@ -184,6 +185,7 @@ impl Consultant {
         let run = Window::new(&self.history, roster);
         let signals = signal::ALL.iter().chain(signal::FOR_USERS).map(|&signal| signal.into());
         let needs = self.hypotheses.iter().flat_map(|hypothesis| hypothesis.needs(&run));
+        let needs = needs.filter(|pair| self.settings.enables_energy || *pair != ENERGY.into());
         let always: BTreeSet<Pair> = signals.chain(needs).collect();
         let changes =
             self.holdings.review(&always, &requests.wanted, &requests.cited, self.budget.is_on);

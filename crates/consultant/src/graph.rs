@@ -37,6 +37,11 @@ impl Graph {
         Some(self.0.insert_full(key, test).0)
     }
 
+    /// Notes a share that was found for the test as a whole. The largest stands.
+    pub fn measure(&mut self, test: usize, share: Option<f64>) {
+        self.0[test].share = self.0[test].share.into_iter().chain(share).reduce(f64::max);
+    }
+
     /// What is true of a part is true of the whole, and what is in doubt there is not false.
     pub fn raise(&mut self, mut test: Option<usize>, verdict: Verdict) {
         while let Some((_, above)) = test.and_then(|index| self.0.get_index_mut(index)) {

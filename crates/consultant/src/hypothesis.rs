@@ -47,8 +47,8 @@ pub struct Case<'a, 'c> {
     /// From the first spell of the symptom to the last.
     pub window: Window<'a>,
     pub share: f64,
-    /// What has been found already: each hypothesis's name with its explanation.
-    pub earlier: &'c [(&'a str, Explanation)],
+    /// What has been found already for the same time: each hypothesis's name with its explanation.
+    pub earlier: Vec<(&'a str, &'c Explanation)>,
     pub settings: &'a Settings,
     /// Whether the budget allows pairs that need the agent all the time.
     pub can_follow_agent: bool,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use paradyn_model::diagnosis::{Evidence, Finding, Verdict};
-use paradyn_model::{Focus, Nanos, Pair, Path, PhaseId};
+use paradyn_model::{Focus, Interval, Nanos, Pair, Path, PhaseId};
 
 use crate::Settings;
 use crate::episode::{self, Observation};
@@ -102,7 +102,10 @@ impl<'a> Pass<'a, '_> {
             let (verdict, share, function) = self.judge(hypothesis, suspect);
             if verdict != Verdict::False || share.is_some_and(|share| share >= NOTABLE) {
                 let (name, graph) = (hypothesis.name(), &mut *self.graph);
-                let refined = graph.enter(test, name, Some(suspect), verdict, share);
+                let refined = match suspect.depth() {
+                    0 => test.inspect(|&test| graph.measure(test, share)),
+                    _ => graph.enter(test, name, Some(suspect), verdict, share),
+                };
                 if let Some(function) = function.filter(|function| function != suspect) {
                     graph.enter(refined, name, Some(&function), verdict, None);
                 }
@@ -143,7 +146,16 @@ impl<'a> Pass<'a, '_> {
         if !matters && !goes_on {
             return (Verdict::False, Some(loss / window.seconds()), None);
         }
-        let (earlier, requests) = (&self.explained[..], Requests::default());
+        let during = |finding: &Finding| Interval::new(finding.from, finding.to);
+        let earlier = (self.explained.iter().zip(&self.outcome.findings))
+            .filter(|(_, finding)| {
+                within
+                    .interval()
+                    .overlap(during(finding))
+                    .is_some_and(|it| it.length().secs() >= seconds / 2.0)
+            })
+            .map(|((name, explanation), _)| (*name, explanation));
+        let (earlier, requests) = (earlier.collect(), Requests::default());
         let mut case =
             Case { suspect, window: within, share, earlier, settings, can_follow_agent, requests };
         let explanation = (!case.is_covered(suspect)).then(|| hypothesis.explain(&mut case));

@@ -16,6 +16,8 @@ pub struct Settings {
     pub thresholds: BTreeMap<String, f64>,
     /// Resources that are neither suspected nor blamed.
     pub exclude: Vec<Path>,
+    /// Whether to enable `energy`. It is read in any case if someone else has.
+    pub enables_energy: bool,
     /// The user's own hypotheses.
     pub rules: Vec<Rule>,
 }
@@ -45,7 +47,7 @@ pub enum Limit {
 impl Default for Settings {
     fn default() -> Self {
         let (thresholds, exclude, rules) = Default::default();
-        Self { budget: 0.02, least_share: 0.06, thresholds, exclude, rules }
+        Self { budget: 0.02, least_share: 0.06, thresholds, exclude, enables_energy: true, rules }
     }
 }
 

@@ -82,6 +82,7 @@ signals! {
     OBSERVED_COST = Signal::whole("observed_cost");
 }
 
+pub const ENERGY: Signal = Signal::whole("energy");
 pub const CALLS: Signal = Signal::by("cpu", Calls);
 
 /// Kept for the user's sake as far as the budget allows, and not followed.

@@ -71,15 +71,21 @@ impl Inputs {
         let answers: Option<Vec<_>> = answers.iter().map(Option::as_ref).collect();
         let answers = answers.ok_or(Missing::NotCollected)?;
         let of_phase = &answers[..METRICS.len()];
+        let known = || of_phase.iter().copied().filter(|it| is_known(it));
+        let measured = known().map(|answer| answer.series.measured).max().unwrap_or_default();
+        let is_short = |answer: &Answer| answer.series.measured + NEGLIGIBLE < measured;
         // A process that cannot be observed turns a zero into no figure at all.
-        let sees = |metric| of_phase.iter().any(|it| it.pair.metric == metric && is_known(it));
+        let sees = |metric| known().any(|it| it.pair.metric == metric);
         let (sees_mpi, sees_openmp) = (sees("rank_time"), sees("worker_time"));
-        let known = || of_phase.iter().filter(|it| is_known(it)).map(|answer| &answer.series);
-        let measured = known().map(|series| series.measured).max().unwrap_or_default();
-        if sees_mpi && sees_openmp && known().any(|series| series.measured + NEGLIGIBLE < measured)
-        {
+        // The consultant sheds OpenMP's pairs when they cost too much. MPI's factors still hold.
+        let is_of_mpi =
+            |it: &&Answer| ["exec_time", "mpi_time", "rank_time"].contains(&&*it.pair.metric);
+        let is_shed = sees_mpi && sees_openmp && known().any(is_short);
+        let has_ranks = known().any(|it| it.pair.metric == "rank_time" && !it.rows.is_empty());
+        if is_shed && (!has_ranks || known().filter(is_of_mpi).any(is_short)) {
             return Err(Missing::NotCollected);
         }
+        let sees_openmp = sees_openmp && !is_shed;
         let is_partial = |answer: &&Answer| {
             answer.series.points.iter().flatten().any(|point| point.state == PointState::Partial)
         };

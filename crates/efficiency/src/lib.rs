@@ -17,7 +17,7 @@ pub use pop::{Efficiency, Factors, Process};
 pub enum Missing {
     #[error("no MPI rank and no OpenMP worker has run")]
     Serial,
-    #[error("what they rest on was not collected throughout. A run without --no-consult keeps it")]
+    #[error("what they rest on was not collected throughout, under --no-consult or for its cost")]
     NotCollected,
     #[error("the MPI calls or the OpenMP regions of some process could not be observed")]
     Unobserved,

@@ -48,7 +48,7 @@ tunables! {
         "Buckets in a histogram; a change applies from the next phase";
     SAMPLE_RATE: "sample_rate" = 199.0 in 1.0..=10000.0 step 1.0, developer: false,
         "Stack samples for each second of a thread's CPU time";
-    STACK_BYTES: "stack_bytes" = 16384.0 in 512.0..=65528.0 step 8.0, developer: false,
+    STACK_BYTES: "stack_bytes" = 32768.0 in 512.0..=65528.0 step 8.0, developer: false,
         "Bytes of stack that a sample copies for unwinding";
     COUNTER_INTERVAL: "counter_interval" = 0.0 in 0.0..=3600.0 step 0.0, developer: false,
         "Least seconds between readings of PAPI's events; 0 reads them for every bucket";

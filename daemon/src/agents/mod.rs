@@ -44,6 +44,8 @@ pub struct Agents {
     absence: Option<String>,
     /// By the name of the source that asks.
     wants: BTreeMap<&'static str, Want>,
+    /// Whether stacks are being sampled. A change applies from the next [`Self::want`].
+    pub is_sampling: bool,
     images: BTreeMap<OsString, Rc<Image>>,
     serials: u64,
     /// The files that have no valid header yet, each with its process and when it was first seen.
@@ -62,6 +64,7 @@ impl Agents {
             absence: folder.as_ref().err().cloned(),
             folder: folder.unwrap_or_default(),
             wants: BTreeMap::new(),
+            is_sampling: false,
             images: BTreeMap::new(),
             serials: 0,
             unborn: BTreeMap::new(),
@@ -87,7 +90,9 @@ impl Agents {
 
     /// What any source wants.
     pub fn wanted(&self) -> Want {
-        self.wants.values().fold(Want::NOTHING, |all, &want| all | want)
+        let all = self.wants.values().fold(Want::NOTHING, |all, &want| all | want);
+        // While waits are measured, samples that spin in them are to show as waiting.
+        if self.is_sampling && all.any(Want::WAITS) { all | Want::STATES } else { all }
     }
 
     /// The control file, if the job has agents.

@@ -2,6 +2,7 @@
 //!
 //! A new table is a field of [`Written`], checked into a field of [`Config`].
 
+mod consultant;
 mod derived;
 mod examon;
 mod text;
@@ -41,6 +42,7 @@ struct Written {
     exclude: Vec<Spanned<String>>,
     metrics: BTreeMap<Spanned<String>, toml::Value>,
     tunables: BTreeMap<Spanned<String>, f64>,
+    consultant: consultant::Written,
     examon: Option<Spanned<ExamonOptions>>,
 }
 
@@ -55,6 +57,7 @@ pub struct Config {
     /// The user's own metrics, each after its inputs.
     pub derived: Vec<Metric>,
     pub tunables: Tunables,
+    pub consultant: paradyn_consultant::Settings,
     pub settings: Settings,
 }
 
@@ -76,12 +79,14 @@ impl Configured {
         for (name, &value) in &written.tunables {
             text.at(name, tunables.set(name.as_ref(), value))?;
         }
+        let exclude: Vec<_> = written.exclude.iter().map(path).collect::<Result<_>>()?;
         Ok(Config {
             name: written.name,
             output: written.output,
             no_consult: written.no_consult,
             enable: written.enable.iter().map(pair).collect::<Result<_>>()?,
-            exclude: written.exclude.iter().map(path).collect::<Result<_>>()?,
+            consultant: written.consultant.settings(&exclude, &catalog, &text)?,
+            exclude,
             derived,
             tunables,
             settings: Settings { examon: self.examon.settings(written.examon, &text)? },

@@ -3,11 +3,9 @@
 use paradyn_model::{Pair, Path, Tree};
 
 use crate::hypothesis::{Case, Explanation, Hypothesis};
-use crate::signal::{CPU, Signal, WORK};
+use crate::signal::{CPU, ENERGY, WORK};
 use crate::window::Window;
 use crate::words::{count, percent};
-
-const ENERGY: Signal = Signal::whole("energy");
 
 pub struct EnergySpentWaiting;
 

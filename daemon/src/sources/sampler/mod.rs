@@ -79,6 +79,7 @@ impl Sampler {
         };
         let opened = Session::open(wanted, cx).map_err(|error| Refused(error.to_string()));
         if opened.is_err() {
+            cx.agents.is_sampling = false;
             cx.agents.want(NAME, Want::NOTHING).ok();
         }
         self.refusal = opened.as_ref().err().cloned();
@@ -86,17 +87,13 @@ impl Sampler {
         Ok(())
     }
 
-    /// Threads log their states for the collections that need them. While waits are measured they
-    /// do so for all, so that spinning shows as waiting.
+    /// Has threads log their states for the collections that need them.
     fn want_states(&mut self, cx: &mut Context) {
-        let sees_waits = cx.agents.wanted().any(Want::WAITS);
-        let mut tallies = self.collections.values().filter_map(Collection::tally);
-        let are_wanted = tallies.any(|tally| tally.needs_states || sees_waits);
-        if are_wanted != cx.agents.wanted().any(Want::STATES) {
-            self.gather(cx);
-            // Without agents, samples are placed in code all the same.
-            cx.agents.want(NAME, if are_wanted { Want::STATES } else { Want::NOTHING }).ok();
-        }
+        let mut tallies = self.collections.values().filter_map(Collection::tally).peekable();
+        cx.agents.is_sampling = tallies.peek().is_some();
+        let are_wanted = tallies.any(|tally| tally.needs_states);
+        // Without agents, samples are placed in code all the same.
+        cx.agents.want(NAME, if are_wanted { Want::STATES } else { Want::NOTHING }).ok();
     }
 
     /// Names what has been sampled, and adds it to the collections.
@@ -188,7 +185,6 @@ impl Source for Sampler {
 
     fn catch_up(&mut self, cx: &mut Context) {
         self.gather(cx);
-        self.want_states(cx);
     }
 
     fn wakeups(&self) -> Wakeups<'_> {
