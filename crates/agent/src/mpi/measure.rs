@@ -94,7 +94,7 @@ impl<const F: usize> Measured<'_, F> {
     fn time(&self, party: Option<Met>) -> Returned {
         let Self { arguments, thread, site, real } = *self;
         let entry = entry(thread, arguments.function(), site, party);
-        thread.begin_mpi(entry);
+        thread.begin_mpi(entry, thread.mpi_start());
         let result = arguments.forward(real);
         Returned { entry, result, length: thread.end_mpi() }
     }
@@ -186,18 +186,25 @@ impl<const F: usize> Measured<'_, F> {
         }
     }
 
+    /// Our own work lies within the call's time, lest a loop that only polls seem to be useful.
     #[inline(always)]
     fn with_requests(&self) -> usize {
-        let Self { arguments, thread, .. } = *self;
+        let Self { arguments, thread, site, real } = *self;
+        let start = thread.mpi_start();
         let batch = Batch::take(arguments, &thread.mpi.scratch);
-        let returned = self.time(batch.party);
+        let entry = entry(thread, arguments.function(), site, batch.party);
+        thread.begin_mpi(entry, start);
+        let mut returned = Returned { entry, result: arguments.forward(real), length: None };
+        let mut peer = None;
         match arguments.call().role {
             _ if !returned.has_succeeded() => {}
             Role::Start => batch.start(thread),
-            Role::Complete => self.blame(&returned, batch.complete(arguments, thread)),
+            Role::Complete => peer = batch.complete(arguments, thread),
             _ => {}
         }
         batch.put_back(arguments);
+        returned.length = thread.end_mpi();
+        self.blame(&returned, peer);
         returned.result
     }
 

@@ -127,7 +127,7 @@ fn from_fortran(thread: &Thread, symbol: Symbol, frame: Frame, target: Target) -
         Role::Init => Process::note(Note::UnknownMpi),
         // Open MPI's does not trouble C with an empty list of requests.
         _ => {
-            thread.begin_mpi(measure::entry(thread, function, site, None));
+            thread.begin_mpi(measure::entry(thread, function, site, None), thread.mpi_start());
             thread.end_mpi();
         }
     }

@@ -5,7 +5,7 @@ use core::cell::Cell;
 use paradyn_shm::{Account, Allocate, Id, Kind, Node, Rank, Want};
 
 use super::activity::UNTIMED;
-use super::{Entry, Suspended, Thread};
+use super::{Entry, Instant, Suspended, Thread};
 
 /// Which way a message goes.
 #[derive(Clone, Copy)]
@@ -13,6 +13,9 @@ pub enum Direction {
     Sent,
     Received,
 }
+
+/// See [`Thread::mpi_start`].
+pub struct Start(Instant);
 
 /// The MPI call that a thread is in. It lies here and not on the stack, which an error handler may
 /// leave by a jump.
@@ -29,13 +32,18 @@ impl InMpi {
 }
 
 impl Thread {
-    /// Begins an MPI call.
+    /// The instant from which an MPI call is to count. No other event may come before its beginning.
     #[inline(always)]
-    pub fn begin_mpi(&self, entry: Entry) {
+    pub fn mpi_start(&self) -> Start {
         if self.in_mpi.is_open.get() {
             self.end_abandoned_call();
         }
-        let at = self.instant_to_begin(Want::MESSAGES);
+        Start(self.instant_to_begin(Want::MESSAGES))
+    }
+
+    /// Begins an MPI call.
+    #[inline(always)]
+    pub fn begin_mpi(&self, entry: Entry, Start(at): Start) {
         if at.wanted.any(Want::MESSAGES) {
             entry.account.count_one();
         }
