@@ -14,7 +14,7 @@ TEST_PACKAGES := $(32_BIT) $(PAPI_PACKAGES) \
 	openssh-server python3-mpi4py python3-venv slurm-client slurmctld slurmd sqlite3
 BENCH_PACKAGES := clang-19 lammps libomp-19-dev libopen-trace-format2-10 libpapi-dev linux-perf \
 	python3 $(MPI_PACKAGES)
-BENCHMARKS := lammps commands openmp task_graph mpi counters
+BENCHMARKS := lammps commands launch openmp task_graph mpi counters
 
 .PHONY: build demo test lint bench
 

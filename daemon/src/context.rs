@@ -55,7 +55,7 @@ impl Context {
         let mut registry = Registry::default();
         let mut machine = Machine::new(host, &mut registry);
         if job.is_of_node() {
-            machine.turn_parallel(&mut registry);
+            machine.serve_node(&mut registry);
         }
         let (accounts, tunables) = Default::default();
         Self {

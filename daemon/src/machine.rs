@@ -6,6 +6,7 @@ mod role;
 use paradyn_launch::family;
 use paradyn_model::rank::{self, Ranks};
 use paradyn_model::{Nanos, ResourceId, Tree};
+use paradyn_shm::launcher;
 use rustc_hash::FxHashMap;
 
 use self::role::{Role, Traits};
@@ -20,8 +21,8 @@ const THREAD_LIMIT: u32 = 4096;
 /// How long an ended task keeps its id, for records of it that are still on their way.
 const GRACE: Nanos = Nanos::from_millis(3000);
 
-/// How often to read again a process that `/proc` told nothing of. It may have been in an exec.
-const ROLE_TRIES: u8 = 3;
+/// How often to read again a process that may be in an exec, or waiting for another daemon.
+const ROLE_TRIES: u8 = 100;
 
 /// How we know of a task.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,6 +45,7 @@ struct Process {
     task: Task,
     name: String,
     role: Role,
+    launched_as: Option<launcher::Task>,
     /// How many more sightings may change the role.
     tries: u8,
     threads: FxHashMap<u32, Task>,
@@ -59,17 +61,26 @@ pub(crate) struct Machine {
     pub ranks: Option<Ranks>,
     processes: FxHashMap<u32, Process>,
     /// A task whose variables every process inherits, and which makes none of them a rank.
-    session: Option<paradyn_shm::launcher::Task>,
+    session: Option<launcher::Task>,
+    /// Whether a rank has started this daemon.
+    is_of_node: bool,
 }
 
 impl Machine {
     pub fn new(host: &str, registry: &mut Registry) -> Self {
         let host = registry.intern(ResourceId::root(Tree::Machine), host);
-        Self { host, ranks: None, processes: FxHashMap::default(), session: role::own_session() }
+        let (processes, session) = (FxHashMap::default(), role::own_session());
+        Self { host, ranks: None, processes, session, is_of_node: false }
+    }
+
+    /// For a daemon that a rank has started.
+    pub fn serve_node(&mut self, registry: &mut Registry) {
+        self.is_of_node = true;
+        self.turn_parallel(registry);
     }
 
     /// From now on, what is only around the program stays out of its figures.
-    pub fn turn_parallel(&mut self, registry: &mut Registry) -> &mut Ranks {
+    fn turn_parallel(&mut self, registry: &mut Registry) -> &mut Ranks {
         registry.is_parallel = true;
         self.ranks.get_or_insert_default()
     }
@@ -95,26 +106,35 @@ impl Machine {
         }
     }
 
-    /// The role of process `pid`, and whether `/proc` has told it.
-    fn cast(&mut self, pid: u32, name: &str, registry: &mut Registry) -> (Role, bool) {
-        let mut traits = Traits::of(pid);
-        traits
-            .iter_mut()
-            .for_each(|it| it.task = it.task.filter(|&task| Some(task) != self.session));
+    /// The role of process `pid`, its task, and whether they are settled: `None` if `/proc` told nothing.
+    fn cast(
+        &mut self,
+        pid: u32,
+        name: &str,
+        registry: &mut Registry,
+    ) -> (Role, Option<launcher::Task>, Option<bool>) {
         let above = family::ancestors_of(pid).take(8).find_map(|pid| self.processes.get(&pid));
-        let above = above.map(|process| (process.role, process.name.as_str()));
-        let (mut role, is_orphan) = (role::choose(name, traits.as_ref(), above), above.is_none());
-        if role == Role::Launcher {
-            self.turn_parallel(registry);
-        } else if let Some(task) = traits.as_ref().and_then(|traits| traits.task) {
-            self.note_rank(task.rank, task.size, registry);
-        } else if traits.is_none() && role == Role::Program && registry.is_parallel {
-            // It was too brief to be read. Its name is all that can make it part of the program.
-            let is_alike = |other: &Process| other.name == name && !other.role.is_aside();
-            let is_brief = is_orphan && !self.processes.values().any(is_alike);
-            role = if is_brief { Role::Helper } else { role };
+        let told = Traits::of(pid).map(|traits| Traits {
+            task: traits.task.filter(|&task| Some(task) != self.session),
+            apart: traits.apart.filter(|_| !self.is_of_node),
+            ..traits
+        });
+        let is_settled = told.as_ref().map(Traits::is_settled);
+        let inherited = self.processes.get(&pid).or(above).and_then(|process| process.launched_as);
+        let traits = told.unwrap_or_else(|| Traits::presumed(name, inherited));
+        let mut role = role::choose(name, &traits, above.map(|it| (it.role, it.name.as_str())));
+        // One that came and went unseen is part of a parallel program only if it has its name.
+        let is_alike = |other: &Process| other.name == name && !other.role.is_aside();
+        let is_stray = registry.is_parallel && is_settled.is_none() && above.is_none();
+        if is_stray && matches!(role, Role::Program | Role::Rank(_)) {
+            role = if self.processes.values().any(is_alike) { Role::Program } else { Role::Helper };
         }
-        (role, traits.is_some())
+        if matches!(role, Role::Launcher | Role::Foreign) {
+            self.turn_parallel(registry);
+            return (role, None, is_settled);
+        }
+        traits.task.inspect(|task| self.note_rank(task.rank, task.size, registry));
+        (role, traits.task, is_settled)
     }
 
     /// The name that process `pid` goes by, and how we know of it.
@@ -137,10 +157,10 @@ impl Machine {
         if let Some((resource, _, true, 0)) = known {
             return resource;
         }
-        let (mut role, is_told) = self.cast(pid, name, registry);
+        let (mut role, launched_as, is_settled) = self.cast(pid, name, registry);
         let mut tries = ROLE_TRIES;
         let resource = match known {
-            Some((resource, before, true, left)) if role == before || !is_told => {
+            Some((resource, before, true, left)) if role == before || is_settled.is_none() => {
                 (role, tries) = (before, left - 1);
                 resource
             }
@@ -148,8 +168,9 @@ impl Machine {
             _ => self.add(pid, name, role, sighting, registry),
         };
         let process = self.processes.get_mut(&pid).expect("it was known or has been added");
+        process.launched_as = launched_as.or(process.launched_as);
         (process.name, process.role, process.tries) =
-            (name.into(), role, if is_told { 0 } else { tries });
+            (name.into(), role, if is_settled == Some(true) { 0 } else { tries });
         resource
     }
 
@@ -179,7 +200,15 @@ impl Machine {
             overflow(self.host, sighting, registry)
         };
         let (task, threads) = (Task { resource, sighting, ended: None }, FxHashMap::default());
-        let process = Process { task, name: name.into(), role, tries: 0, threads, youngest: 0 };
+        let process = Process {
+            task,
+            name: name.into(),
+            role,
+            launched_as: None,
+            tries: 0,
+            threads,
+            youngest: 0,
+        };
         self.processes.insert(pid, process);
         resource
     }

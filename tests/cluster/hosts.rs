@@ -65,7 +65,7 @@ impl Hosts {
 
     /// The command `line`, which is split as a shell would, with our programs in its PATH.
     pub fn on(&self, host: &str, line: &str) -> Command {
-        let (_, _, pid) = self.holders.iter().find(|(name, ..)| *name == host).unwrap();
+        let pid = self.holder(host);
         let mut command = self.command("nsenter");
         command.args(["--target", &self.first.to_string(), "--pid", "--mount"]);
         command.args(["nsenter", "--target", pid, "--net", "--uts", "--mount", "--time"]);
@@ -77,6 +77,11 @@ impl Hosts {
             .env("SLURM_CONF", self.path("slurm.conf"));
         command.envs([("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")]);
         command
+    }
+
+    /// The id, within the hosts, of a process that has the namespaces of `host`.
+    pub fn holder(&self, host: &str) -> &str {
+        &self.holders.iter().find(|(name, ..)| *name == host).unwrap().2
     }
 
     /// Starts `line` in the background.

@@ -3,8 +3,8 @@
 use std::fs;
 
 use crate::hosts::{Hosts, LOGIN};
-use crate::support::{Background, assert_has, eventually};
-use crate::task::{self, Said, daemons_of};
+use crate::support::{Background, assert_has, assert_near, eventually};
+use crate::task::{self, MIB, Said, daemons_of};
 
 const OPEN_MPI: &str = "mpirun.openmpi --oversubscribe";
 const MPICH: &str = "mpirun.mpich";
@@ -14,8 +14,8 @@ fn build_for(hosts: &Hosts, launcher: &str) {
     task::build(hosts, "task", compiler, &["-DWITH_MPI"]);
 }
 
-/// Lets root log in to n1 and n2, with a key that is made here.
-fn start_ssh(hosts: &Hosts) -> [Background; 2] {
+/// Lets root log in to `nodes`, with a key that is made here.
+fn start_ssh(hosts: &Hosts, nodes: &[&str]) -> Vec<Background> {
     let home = hosts.path("").display().to_string();
     let client = format!(
         "IdentityFile {home}key\nStrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel ERROR\nBatchMode yes\nKexAlgorithms curve25519-sha256\n"
@@ -30,11 +30,11 @@ fn start_ssh(hosts: &Hosts) -> [Background; 2] {
         "ssh-keygen -q -t ed25519 -N '' -f key; mkdir /run/sshd
         mount --bind ssh_config /etc/ssh/ssh_config",
     );
-    ["n1", "n2"].map(|node| {
+    Vec::from_iter(nodes.iter().map(|node| {
         let server = hosts.start(node, node, "/usr/sbin/sshd -D -e -f sshd_config");
         eventually("sshd", || server.stderr().contains("Server listening").then_some(()));
         server
-    })
+    }))
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn four_ranks_that_each_call_system_are_four_ranks_and_need_no_port() {
 #[test]
 fn both_mpis_take_the_agent_through_ssh_and_each_node_gets_one_clean_daemon() {
     let Some(hosts) = Hosts::new(2) else { return };
-    let _servers = start_ssh(&hosts);
+    let _servers = start_ssh(&hosts, &["n1", "n2"]);
     let launches = [
         (OPEN_MPI, "-x PATH --bind-to core:overload-allowed --host n1:2,n2:2"),
         (MPICH, "-hosts n1:2,n2:2"),
@@ -84,7 +84,8 @@ fn both_mpis_take_the_agent_through_ssh_and_each_node_gets_one_clean_daemon() {
             let folder = format!("/proc/{}", daemon["pid"]);
             let state = hosts
                 .shell(LOGIN, &format!("cd {folder}; cat status maps environ; readlink fd/1 fd/2"));
-            assert!(!state.contains("\0LD_PRELOAD=") && !state.contains("libparadyn-agent.so\n"));
+            let runs_agent = |line: &str| line.contains("r-xp") && line.contains("paradyn-agent");
+            assert!(!state.contains("\0LD_PRELOAD=") && !state.lines().any(runs_agent));
             assert_has(&state, &[&everywhere, "/dev/null\n/dev/null\n"]);
         }
         hosts.touch("go");
@@ -99,8 +100,8 @@ fn both_mpis_take_the_agent_through_ssh_and_each_node_gets_one_clean_daemon() {
 
 #[test]
 fn ranks_that_cannot_report_run_unharmed_and_are_named() {
-    let Some(hosts) = Hosts::new(2) else { return };
-    let _servers = start_ssh(&hosts);
+    let Some(hosts) = Hosts::new(1) else { return };
+    let _servers = start_ssh(&hosts, &["n1"]);
     task::build(&hosts, "task", "cc", &[]);
     // Only this host can reach its loopback address.
     let line = format!(
@@ -115,4 +116,39 @@ fn ranks_that_cannot_report_run_unharmed_and_are_named() {
     );
     assert_eq!(hosts.json("report --from a")["complete"], false);
     hosts.expect_tidy(&["n1"]);
+}
+
+#[test]
+fn ranks_that_end_while_their_daemon_is_stopped_leave_it_their_totals() {
+    let Some(hosts) = Hosts::new(1) else { return };
+    let _servers = start_ssh(&hosts, &["n1"]);
+    task::build(&hosts, "task", "cc", &[]);
+    let job = format!(
+        "{MPICH} -hosts n1 -n 2 ./task await go spin 100 write 5; touch ended; until [ -e end ]; do sleep 0.05; done"
+    );
+    let mut run = hosts.start(LOGIN, "run", &format!("paradyn-fe run -o a -- sh -c '{job}'"));
+    let status = hosts.until(LOGIN, "status", |status| status["ranks"] == 2);
+    let daemon = &daemons_of(&status, "n1")[0]["pid"];
+    hosts.shell(LOGIN, &format!(
+        "kill -STOP {daemon}; touch go; until [ -e ended ]; do sleep 0.05; done; kill -CONT {daemon}; touch end"
+    ));
+    assert!(run.wait().success());
+    Said::of(&run.stdout()).check(&hosts, "a", 2);
+    assert_near(hosts.total("io_bytes --from a") / MIB, 10.0, 0.1);
+}
+
+#[test]
+fn ranks_that_descend_from_the_launcher_on_another_host_count_once() {
+    let Some(hosts) = Hosts::new(1) else { return };
+    task::build(&hosts, "task", "cc", &[]);
+    let enter = format!(
+        "#!/bin/sh\nshift; exec nsenter -t {} -n -u -m -T sh -c \"$*\"\n",
+        hosts.holder("n1")
+    );
+    fs::write(hosts.path("enter"), enter).unwrap();
+    let launch = format!("{MPICH} -launcher rsh -launcher-exec ./enter -hosts login,n1 -n 2");
+    let output = hosts
+        .shell(LOGIN, &format!("chmod +x enter; paradyn-fe run -o a -- {launch} ./task spin 400"));
+    Said::of(&output).check(&hosts, "a", 2);
+    assert_eq!(task::ranks(&hosts, "a"), ["login/rank-0", "n1/rank-1"]);
 }

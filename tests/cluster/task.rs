@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, assert_near, repository, succeed};
+use crate::support::{Sandbox, repository, succeed};
 
 pub const MIB: f64 = (1 << 20) as f64;
 
@@ -47,7 +47,9 @@ impl Said {
         );
         // Each goes on for a little after it has printed.
         let cpu = sandbox.total(&format!("cpu --from {archive}"));
-        assert_near(cpu, self.cpu + 0.02 * f64::from(ranks), 0.03 * f64::from(ranks));
+        let rows = || sandbox.text(&format!("show cpu --by Machine --depth 2 --from {archive}"));
+        let excess = (cpu - self.cpu) / f64::from(ranks);
+        assert!((-0.01..0.05).contains(&excess), "they said {}:\n{}", self.cpu, rows());
     }
 }
 

@@ -206,6 +206,16 @@ impl File {
         &buffer[..read.unwrap_or(0)]
     }
 
+    /// Whether it belongs to this process's user.
+    pub fn is_own(&self) -> bool {
+        // SAFETY: zeros are a valid `stat`, which the call fills.
+        unsafe {
+            let mut found: libc::stat = core::mem::zeroed();
+            call(libc::SYS_fstat, [self.0, &raw mut found as usize]).is_some()
+                && call(libc::SYS_geteuid, []) == Some(found.st_uid as usize)
+        }
+    }
+
     /// Its length in bytes.
     pub fn length(&self) -> Option<usize> {
         // SAFETY: it takes no pointer.

@@ -18,6 +18,8 @@ pub const CERTIFIED_NAME: &str = "paradyn";
 const ENDING: &str = "json";
 /// The most that is read of a contact file or of its complaints, in bytes.
 const LONGEST: u64 = 64 << 10;
+/// Another host's file that is older than this is taken for a killed front end's.
+const LONGEST_JOB: Duration = Duration::from_secs(90 * 86_400);
 const PROBE_PATIENCE: Duration = Duration::from_millis(500);
 
 /// The secret that opens one run. It does not show in debugging output.
@@ -95,7 +97,7 @@ impl Contact {
         paths.iter().filter_map(|path| Self::read(path).ok()).collect()
     }
 
-    /// Writes its file, and clears away those of this host's front ends that have died.
+    /// Writes its file, and clears away those of front ends that were killed.
     pub fn publish(&self) -> Result<(), LocateError> {
         let folder = self.path.parent().unwrap_or(Path::new("."));
         let failed = |cause| LocateError::Publish { path: folder.to_owned(), cause };
@@ -104,7 +106,11 @@ impl Contact {
             _ => failed(io::Error::other("others can enter it: `chmod 700` it")),
         })?;
         let is_dead = |old: &&Self| {
-            old.host == self.host && !Path::new(&format!("/proc/{}", old.pid)).exists()
+            let age = || old.path.metadata().ok()?.modified().ok()?.elapsed().ok();
+            match old.host == self.host {
+                true => !Path::new(&format!("/proc/{}", old.pid)).exists(),
+                false => age() > Some(LONGEST_JOB),
+            }
         };
         Self::all().iter().filter(is_dead).for_each(Self::withdraw);
         let write = || {

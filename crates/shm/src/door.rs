@@ -33,6 +33,39 @@ pub enum Knock {
     Depart = b'd',
 }
 
+/// What a departing process sends after its knock if the daemon has been too busy to look.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LastWords {
+    /// Nanoseconds of CPU time.
+    pub cpu: u64,
+    /// The part of that in the kernel.
+    pub system: u64,
+    /// Minor and major.
+    pub page_faults: u64,
+    /// Voluntary and forced.
+    pub context_switches: u64,
+    /// Read and write calls of the calling thread. The process's would include its children's.
+    pub io_ops: u64,
+    /// Bytes that those moved.
+    pub io_bytes: u64,
+}
+
+impl LastWords {
+    /// As they are sent.
+    pub fn bytes(self) -> [[u8; 8]; 6] {
+        [self.cpu, self.system, self.page_faults, self.context_switches, self.io_ops, self.io_bytes]
+            .map(u64::to_ne_bytes)
+    }
+
+    /// The reverse of [`Self::bytes`].
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        let words: [[u8; 8]; 6] = bytes.as_chunks().0.try_into().ok()?;
+        let [cpu, system, page_faults, context_switches, io_ops, io_bytes] =
+            words.map(u64::from_ne_bytes);
+        Some(Self { cpu, system, page_faults, context_switches, io_ops, io_bytes })
+    }
+}
+
 /// Names a daemon's socket. It shows as what follows the run's folder in a node daemon's path.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Door(u64);
@@ -55,9 +88,9 @@ impl Door {
         name
     }
 
-    /// Tells `task`, or with `None` a process that is no rank, from others behind this door.
-    pub fn seat(self, task: Option<crate::launcher::Task>) -> u64 {
-        task.map_or(self.0, |task| hash(self.0 ^ task.launch, &task.rank.to_le_bytes()))
+    /// Tells a process that is no rank from those behind other doors.
+    pub fn seat(self) -> u64 {
+        self.0
     }
 }
 
@@ -87,7 +120,8 @@ pub struct Membership {
     pub keeper: Keeper,
     /// Where.
     pub door: Door,
-    /// The caller's [`Door::seat`]. A process with another was started by a launcher, and knocks.
+    /// The caller's [`crate::launcher::Task::seat`] or [`Door::seat`].
+    /// A process with another was started by a launcher, and knocks.
     pub seat: u64,
     /// The caller.
     pub pid: u32,

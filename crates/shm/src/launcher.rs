@@ -50,6 +50,11 @@ impl Task {
         Some(Self { rank, size, launch: hash(step(&get), namespace) })
     }
 
+    /// Tells it from every other task.
+    pub fn seat(self) -> u64 {
+        hash(self.launch, &self.rank.to_le_bytes())
+    }
+
     /// Whether a person or a script in this task starts jobs, and is no rank of one.
     pub fn is_session<'a>(&self, get: impl Environment<'a>) -> bool {
         self.size <= 1

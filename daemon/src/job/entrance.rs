@@ -5,7 +5,8 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 
-use paradyn_shm::door::{Door, Knock};
+use paradyn_shm::door::{Door, Knock, LastWords};
+use rustix::net::RecvFlags;
 
 /// More callers than this wait in the kernel's queue.
 const MOST_CALLERS: usize = 512;
@@ -16,7 +17,7 @@ pub(super) struct Entrance {
     /// Those that have yet to say why they call, and their process ids.
     silent: Vec<(UnixStream, u32)>,
     /// Those that wait for an answer.
-    heard: Vec<UnixStream>,
+    heard: Vec<(UnixStream, u32)>,
 }
 
 impl Entrance {
@@ -34,8 +35,8 @@ impl Entrance {
         door.into_iter().chain(self.silent.iter().map(|(stream, _)| stream.as_fd()))
     }
 
-    /// The knocks that have come, each with its process. Other users are hung up on.
-    pub fn listen(&mut self) -> Vec<(Knock, u32)> {
+    /// Other users are hung up on.
+    fn accept(&mut self) {
         for stream in self.listener.incoming().take(MOST_CALLERS - self.silent.len()) {
             let Ok(stream) = stream else { break };
             if let Ok(peer) = rustix::net::sockopt::socket_peercred(&stream)
@@ -45,24 +46,37 @@ impl Entrance {
                 self.silent.push((stream, peer.pid.as_raw_pid() as u32));
             }
         }
+    }
+
+    /// The knocks that have come, each with its process.
+    pub fn listen(&mut self) -> Vec<(Knock, u32)> {
+        self.accept();
         let mut knocks = Vec::new();
         for (mut stream, pid) in std::mem::take(&mut self.silent) {
-            let mut byte = [0];
+            let (mut byte, kinds) = ([0], [Knock::Arrive, Knock::Look, Knock::Depart]);
             if stream.read(&mut byte).is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
                 self.silent.push((stream, pid));
-            } else if let Some(knock) = [Knock::Arrive, Knock::Look, Knock::Depart]
-                .into_iter()
-                .find(|&knock| [knock as u8] == byte)
-            {
+            } else if let Some(knock) = kinds.into_iter().find(|&knock| [knock as u8] == byte) {
                 knocks.push((knock, pid));
-                self.heard.push(stream);
+                self.heard.push((stream, pid));
             }
         }
         knocks
     }
 
+    /// What process `pid`, which is gone, has left behind its knock, heard or not.
+    pub fn last_words(&mut self, pid: u32) -> Option<LastWords> {
+        self.accept();
+        let mut own = self.silent.iter().chain(&self.heard).filter(|(_, caller)| *caller == pid);
+        own.find_map(|(stream, _)| {
+            let mut said = [0; 1 + size_of::<LastWords>()];
+            let (length, _) = rustix::net::recv(stream, &mut said, RecvFlags::PEEK).ok()?;
+            LastWords::parse(&said[length.checked_sub(size_of::<LastWords>())?..length])
+        })
+    }
+
     /// Lets all who have been heard go on.
     pub fn answer(&mut self) {
-        self.heard.drain(..).for_each(|mut stream| drop(stream.write(&[0])));
+        self.heard.drain(..).for_each(|(mut stream, _)| drop(stream.write(&[0])));
     }
 }

@@ -2,6 +2,7 @@
 
 use paradyn_launch::family;
 use paradyn_model::{Nanos, ResourceId, Tree};
+use paradyn_shm::door::LastWords;
 use procfs_core::process::{Io, Stat, StatM};
 use rustc_hash::FxHashSet;
 use rustix::io::Errno;
@@ -157,6 +158,22 @@ impl Process {
             self.end(pass);
         }
         Some(reading)
+    }
+
+    /// A reading from what it `said` of itself before it was reaped.
+    pub(super) fn testament(&self, said: LastWords) -> ProcessReading {
+        use Counter::*;
+        let mut reading = ProcessReading::new(self.key, self.resource);
+        let figures = [
+            (Cpu, said.cpu),
+            (CpuSystem, said.system),
+            (PageFaults, said.page_faults),
+            (ContextSwitches, said.context_switches),
+            (IoOps, said.io_ops),
+            (IoBytes, said.io_bytes),
+        ];
+        figures.into_iter().for_each(|(counter, count)| reading.own[counter] = Some(count));
+        reading
     }
 
     /// Retires its resources.

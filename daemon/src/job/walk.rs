@@ -88,6 +88,10 @@ impl Job {
         }
         while let Some(mut process) = queue.pop_front().or_else(|| self.admit(pass)) {
             let Some(mut reading) = process.read(pass) else {
+                // Any other job's total has it already, by way of whoever reaped it.
+                let entrance = self.entrance.as_mut().filter(|_| pass.registry.is_parallel);
+                let said = entrance.and_then(|entrance| entrance.last_words(process.pid));
+                sweep.processes.extend(said.map(|said| process.testament(said)));
                 process.end(pass);
                 self.pids.remove(&process.pid);
                 self.was_steady = false;

@@ -1,9 +1,11 @@
 //! What each process is to a parallel job: a rank, another part of the program, or only around it.
 
 use std::ffi::CStr;
+use std::fmt::Display;
 use std::fs;
 
 use paradyn_launch::cluster::is_launcher;
+use paradyn_shm::door::{CONTACT_VARIABLE, Keeper, MEMBER_VARIABLE, Membership};
 use paradyn_shm::launcher::{self, Task};
 
 /// Programs that are there to run others.
@@ -71,12 +73,14 @@ pub(crate) enum Role {
     /// A shell, or the like.
     Wrapper,
     Launcher,
+    /// A descendant that is on a host of its own, made of namespaces, and has its own daemon.
+    Foreign,
 }
 
 impl Role {
     /// Whether a parallel job's figures leave it out.
     pub fn is_aside(self) -> bool {
-        matches!(self, Self::Helper | Self::Wrapper | Self::Launcher)
+        matches!(self, Self::Helper | Self::Wrapper | Self::Launcher | Self::Foreign)
     }
 }
 
@@ -85,6 +89,8 @@ pub(super) struct Traits {
     /// The file name of what it runs, which for a script is the interpreter.
     pub executable: String,
     pub task: Option<Task>,
+    /// Set if it is in other namespaces than ours, where it may start a daemon of its own.
+    pub apart: Option<Membership>,
 }
 
 impl Traits {
@@ -92,9 +98,36 @@ impl Traits {
     pub fn of(pid: u32) -> Option<Self> {
         let executable = fs::read_link(format!("/proc/{pid}/exe")).ok()?;
         let settings = fs::read(format!("/proc/{pid}/environ")).ok().filter(|it| !it.is_empty())?;
+        let get = |name: &CStr| launcher::find(&settings, name);
+        let is_apart = |kind| {
+            let of = |pid: &dyn Display| fs::read_link(format!("/proc/{pid}/ns/{kind}")).ok();
+            of(&pid).zip(of(&"self")).is_some_and(|(its, ours)| its != ours)
+        };
+        let is_apart = get(CONTACT_VARIABLE).is_some() && ["uts", "net"].into_iter().any(is_apart);
         Some(Self {
             executable: executable.file_name()?.to_string_lossy().into_owned(),
-            task: Task::of(|name| launcher::find(&settings, name)),
+            task: Task::of(get),
+            apart: get(MEMBER_VARIABLE).filter(|_| is_apart).and_then(Membership::parse),
+        })
+    }
+
+    /// Those of a process that has ended, as far as they follow from its name and its ancestor's `task`.
+    pub fn presumed(name: &str, task: Option<Task>) -> Self {
+        Self { executable: name.to_owned(), task, apart: None }
+    }
+
+    /// Whether another daemon than the supervisor's has it, or as a rank it has yet to choose one.
+    pub fn is_foreign(&self) -> bool {
+        self.apart.is_some_and(|member| {
+            member.keeper == Keeper::Node
+                || self.task.is_some_and(|task| task.seat() != member.seat)
+        })
+    }
+
+    /// Whether that can no longer change.
+    pub fn is_settled(&self) -> bool {
+        self.apart.is_none_or(|member| {
+            self.task.map_or(member.keeper == Keeper::Node, |task| task.seat() == member.seat)
         })
     }
 }
@@ -108,17 +141,13 @@ pub(super) fn own_session() -> Option<Task> {
 
 /// The role of the process called `name`, given that of its nearest known ancestor and that one's
 /// name.
-pub(super) fn choose(name: &str, traits: Option<&Traits>, above: Option<(Role, &str)>) -> Role {
-    let executable = traits.map_or(name, |traits| &traits.executable);
-    let rank = traits.and_then(|traits| traits.task).map(|task| task.rank);
+pub(super) fn choose(name: &str, traits: &Traits, above: Option<(Role, &str)>) -> Role {
+    let (executable, rank) = (traits.executable.as_str(), traits.task.map(|task| task.rank));
     match above {
+        _ if traits.is_foreign() => Role::Foreign,
         _ if is_launcher(name) || is_launcher(executable) => Role::Launcher,
         Some((Role::Rank(_) | Role::Fork, parent)) if parent == name => Role::Fork,
-        Some((Role::Rank(_) | Role::Fork | Role::Helper, _))
-            if rank.is_some() || traits.is_none() =>
-        {
-            Role::Helper
-        }
+        Some((Role::Rank(_) | Role::Fork | Role::Helper, _)) if rank.is_some() => Role::Helper,
         _ if WRAPPERS.contains(&executable) => Role::Wrapper,
         Some((Role::Wrapper, _)) if UTILITIES.contains(&name) => Role::Helper,
         _ => rank.map_or(Role::Program, Role::Rank),
@@ -132,7 +161,7 @@ mod tests {
 
     fn role(name: &str, executable: &str, rank: Option<u32>, above: (Role, &str)) -> Role {
         let task = rank.map(|rank| Task { rank, size: 4, launch: 0 });
-        choose(name, Some(&Traits { executable: executable.into(), task }), Some(above))
+        choose(name, &Traits::presumed(executable, task), Some(above))
     }
 
     #[test]

@@ -15,6 +15,9 @@ use paradyn_query::Store;
 use super::hub::Hub;
 use crate::view::say;
 
+/// The time between writes once the job has been told to end.
+const HURRIED: Duration = Duration::from_millis(200);
+
 pub struct Archiver {
     /// Dropped to ask for the last write.
     running: mpsc::Sender<()>,
@@ -28,12 +31,22 @@ impl Archiver {
         let mut keeper = Keeper { writer: Writer::begin(path, &first)?, ledger, hub };
         let (running, stopped) = mpsc::channel();
         let thread = thread::Builder::new().name("archive".into()).spawn(move || {
-            while stopped.recv_timeout(keeper.interval()) == Err(RecvTimeoutError::Timeout) {
+            let mut longest = Duration::MAX;
+            loop {
+                match stopped.recv_timeout(keeper.interval().min(longest)) {
+                    Ok(()) => longest = HURRIED,
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => return keeper.write_last(),
+                }
                 keeper.write_or_warn();
             }
-            keeper.write_last()
         })?;
         Ok(Self { running, thread })
+    }
+
+    /// Writes at once, and often from now on: a batch system may kill the front end at any moment.
+    pub fn hurry(&self) {
+        self.running.send(()).ok();
     }
 
     /// Writes what is left. If the run is saved elsewhere after all, its details say where.

@@ -160,6 +160,7 @@ impl FrontEnd {
             let mut end = pin!(end);
             let mut signalled = pin!(async {
                 self.signals.any().await;
+                self.archiver.hurry();
                 tokio::time::sleep(grace).await;
             });
             loop {

@@ -50,7 +50,8 @@ int main(int argc, char **argv) {
     sigpending(&pending);
     int strays = sigismember(&pending, SIGCHLD);
     strays += waitpid(-1, NULL, WNOHANG | __WALL) != -1 || errno != ECHILD;
-    int rank = getenv("SLURM_PROCID") ? atoi(getenv("SLURM_PROCID")) : 0;
+    const char *told = getenv("PMI_RANK") ? getenv("PMI_RANK") : getenv("SLURM_PROCID");
+    int rank = told ? atoi(told) : 0;
 #ifdef WITH_MPI
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -1,8 +1,8 @@
 //! The agent's side of a door.
 
-use paradyn_shm::door::{Door, Knock};
+use paradyn_shm::door::{Door, Knock, LastWords};
 
-use crate::sys::{self, call};
+use crate::sys::{self, File, call};
 
 /// How a knock went.
 pub enum Outcome {
@@ -10,7 +10,9 @@ pub enum Outcome {
     Answered,
     /// No daemon is there, or it has left meanwhile.
     Absent,
-    /// It was too slow, or is another user's, or there was no descriptor to be had.
+    /// It is busy, and will find the knock.
+    Late,
+    /// It is another user's, or there was no descriptor to be had.
     Failed,
 }
 
@@ -49,17 +51,39 @@ pub fn knock(door: Door, knock: Knock, deadline: Deadline) -> Outcome {
     if !socket.is_own() {
         return Outcome::Failed;
     }
-    let mut byte = knock as u8;
-    let mut transfer = |number| {
-        let flags = libc::MSG_NOSIGNAL as usize;
-        // SAFETY: it reads or writes the one byte.
-        unsafe { call(number, [socket.0, &raw mut byte as usize, 1, flags]) == Some(1) }
+    socket.send(&[knock as u8]);
+    if socket.wait(deadline) {
+        let mut byte = 0_u8;
+        // SAFETY: it writes one byte.
+        let answer = unsafe { call(libc::SYS_recvfrom, [socket.0, &raw mut byte as usize, 1]) };
+        return if answer == Some(1) { Outcome::Answered } else { Outcome::Absent };
+    }
+    if knock == Knock::Depart {
+        socket.send(last_words().bytes().as_flattened());
+    }
+    Outcome::Late
+}
+
+fn last_words() -> LastWords {
+    // SAFETY: zeros are a valid `rusage`, which the call fills.
+    let usage = unsafe {
+        let mut usage: libc::rusage = core::mem::zeroed();
+        call(libc::SYS_getrusage, [libc::RUSAGE_SELF as usize, &raw mut usage as usize]);
+        usage
     };
-    transfer(libc::SYS_sendto);
-    match socket.wait(deadline) {
-        true if transfer(libc::SYS_recvfrom) => Outcome::Answered,
-        true => Outcome::Absent,
-        false => Outcome::Failed,
+    // It begins with `rchar`, `wchar`, `syscr` and `syscw`.
+    let (file, mut buffer) = (File::open(c"/proc/thread-self/io", libc::O_RDONLY), [0; 256]);
+    let text = file.and_then(|file| str::from_utf8(file.read(&mut buffer)).ok());
+    let mut io =
+        text.unwrap_or_default().split_ascii_whitespace().filter_map(|it| it.parse::<u64>().ok());
+    let mut next_two = || io.by_ref().take(2).sum();
+    LastWords {
+        io_bytes: next_two(),
+        io_ops: next_two(),
+        cpu: time(libc::CLOCK_PROCESS_CPUTIME_ID),
+        system: (usage.ru_stime.tv_sec * 1_000_000 + usage.ru_stime.tv_usec) as u64 * 1000,
+        page_faults: (usage.ru_minflt + usage.ru_majflt) as u64,
+        context_switches: (usage.ru_nvcsw + usage.ru_nivcsw) as u64,
     }
 }
 
@@ -88,6 +112,12 @@ impl Socket {
         address[3..].copy_from_slice(&door.name());
         // SAFETY: it reads the address, of that length.
         unsafe { call(number, [self.0, &raw const address as usize, address.len()]) }
+    }
+
+    fn send(&self, bytes: &[u8]) {
+        let (start, flags) = (bytes.as_ptr() as usize, libc::MSG_NOSIGNAL as usize);
+        // SAFETY: it reads `bytes`.
+        unsafe { call(libc::SYS_sendto, [self.0, start, bytes.len(), flags]) };
     }
 
     fn is_own(&self) -> bool {

@@ -42,11 +42,11 @@ pub fn arrive(folder: &mut Path) -> Option<()> {
     }
     let home = Door::of_supervisor(folder.as_c_str().to_bytes(), host_name(&mut [0; 390]));
     let away = home.of_step(launcher::step(sys::variable));
-    let seat = away.seat(task);
+    let seat = task.map_or(away.seat(), Task::seat);
     if member.seat != seat {
         let deadline = Deadline::after(ARRIVAL_MILLIS);
         let (keeper, door) = match caller::knock(home, Knock::Arrive, deadline) {
-            Outcome::Answered => (Keeper::Supervisor, home),
+            Outcome::Answered | Outcome::Late => (Keeper::Supervisor, home),
             Outcome::Absent if may_start && join(away, folder, deadline) => (Keeper::Node, away),
             _ => (Keeper::Nobody, home),
         };
@@ -73,7 +73,7 @@ fn join(door: Door, run_folder: &Path, deadline: Deadline) -> bool {
     let mut starts = 0;
     loop {
         match caller::knock(door, Knock::Arrive, deadline) {
-            Outcome::Answered => return true,
+            Outcome::Answered | Outcome::Late => return true,
             Outcome::Failed => return false,
             Outcome::Absent if starts == MOST_STARTS || deadline.has_passed() => return false,
             Outcome::Absent => match Socket::listen(door) {

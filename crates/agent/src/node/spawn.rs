@@ -17,7 +17,9 @@ unsafe extern "C" {
 
 /// Starts the daemon that will answer at `door` and use `folder`. If that fails, the door closes.
 pub fn daemon(door: &Socket, folder: &CStr) {
-    let Some(program) = sys::variable(DAEMON_VARIABLE) else { return };
+    let Some(program) = sys::variable(DAEMON_VARIABLE).filter(|_| !adopts_orphans()) else {
+        return;
+    };
     // A variable's value is a C string.
     let words = [program.as_ptr().cast(), NODE_OPTION.as_ptr(), folder.as_ptr(), null()];
     // SAFETY: the children have copies of our memory, make only system calls, and never return.
@@ -35,6 +37,15 @@ pub fn daemon(door: &Socket, folder: &CStr) {
             None => {}
         }
     });
+}
+
+/// Whether the daemon would become this process's child after all, as in a container.
+fn adopts_orphans() -> bool {
+    let mut is_subreaper = 0_i32;
+    let arguments = [libc::PR_GET_CHILD_SUBREAPER as usize, &raw mut is_subreaper as usize];
+    // SAFETY: it writes one `int`.
+    unsafe { call(libc::SYS_prctl, arguments) };
+    is_subreaper != 0 || sys::pid() == 1
 }
 
 /// Leaves the rank's session, descriptors, preloads and bindings behind. `door` becomes stdin.

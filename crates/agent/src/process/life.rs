@@ -73,7 +73,8 @@ fn find_job() -> Option<Job> {
     crate::node::arrive(&mut folder);
     let mut path = folder.clone();
     write!(path, "/{CONTROL_FILE}").ok()?;
-    let file = File::open(path.as_c_str(), libc::O_RDONLY)?;
+    // On another node, anyone could have made a folder of that name.
+    let file = File::open(path.as_c_str(), libc::O_RDONLY).filter(File::is_own)?;
     file.length().filter(|&length| length >= size_of::<Control>())?;
     // SAFETY: it is mapped for good and long enough, any bytes are valid, and it is only read.
     let control = unsafe { &*file.map(size_of::<Control>(), libc::PROT_READ)?.cast::<Control>() };

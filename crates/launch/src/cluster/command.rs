@@ -20,6 +20,9 @@ const HOST_FILES: &[&str] =
     &["f", "hostfile", "machinefile", "default-hostfile", "orte_default_hostfile"];
 /// Options for files that can name hosts among much else.
 const OTHER_FILES: &[&str] = &["app", "configfile", "rankfile", "rf"];
+/// The endings of options and parameters whose value can be a program's name, as in `--map-by node`.
+const TAKE_PROGRAMS: &[&str] =
+    &["-by", "-to", "-exec", "-launcher", "-bootstrap", "-demux", "agent", "plm", "-x", "-rmk"];
 const HOST_FILE_VARIABLES: &[&str] = &[
     "HYDRA_HOST_FILE",
     "I_MPI_HYDRA_HOST_FILE",
@@ -106,8 +109,7 @@ fn names_others(arguments: &[String], host: &str) -> bool {
             None => (word, arguments.get(at + 1).map(String::as_str)),
         };
         let is_option = name.starts_with('-') || before.is_some_and(|it| it.ends_with("-mca"));
-        // `--map-by node` names no program, whatever is installed.
-        let is_value = before.is_some_and(|it| it.ends_with("-by") || it.ends_with("-to"));
+        let is_value = before.is_some_and(|it| TAKE_PROGRAMS.iter().any(|end| it.ends_with(end)));
         is_in_options =
             word == ":" || (is_in_options && (is_option || is_value || !is_program(word)));
         match (name.trim_start_matches('-'), value.filter(|_| is_option && is_in_options)) {
@@ -166,6 +168,8 @@ mod tests {
             "--hostfile=$HOSTS",
             "true : -H b",
             "--map-by sh -H b",
+            "--mca plm_rsh_agent sh -H b",
+            "-launcher-exec /bin/sh -hosts b",
         ];
         for options in others {
             assert!(spans(&format!("time /usr/bin/mpirun.mpich {options} true")), "{options}");

@@ -10,13 +10,16 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use paradyn_shm::door::{FAREWELL_MILLIS, Keeper, Knock, MEMBER_VARIABLE, Membership};
+use paradyn_shm::door::{Keeper, Knock, MEMBER_VARIABLE, Membership};
 use paradyn_shm::launcher::{self, Task};
 
 use crate::agent::{self, Program, Variables};
 use crate::check::explain_failed_exec;
 use crate::inherited::Inherited;
 use crate::{LaunchError, find_daemon};
+
+/// How long a program's remains are kept for a node's daemon. It could leave no last words.
+const LOOK_PATIENCE: Duration = Duration::from_secs(3);
 
 /// This process's place among the tasks of one launch, which together make one run.
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +87,6 @@ pub fn is_member() -> bool {
 pub(crate) fn ask_for_a_look() -> Option<()> {
     let address = SocketAddr::from_abstract_name(membership()?.door.name()).ok()?;
     let mut door = UnixStream::connect_addr(&address).ok()?;
-    door.set_read_timeout(Some(Duration::from_millis(FAREWELL_MILLIS))).ok()?;
+    door.set_read_timeout(Some(LOOK_PATIENCE)).ok()?;
     door.write_all(&[Knock::Look as u8]).and_then(|()| door.read_exact(&mut [0])).ok()
 }
