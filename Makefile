@@ -12,9 +12,9 @@ TEST_PACKAGES := $(32_BIT) $(PAPI_PACKAGES) \
 	$(MPI_PACKAGES) binutils clang-19 g++ gfortran graphviz gromacs \
 	iproute2 lammps libjemalloc2 libomp-19-dev linux-perf munge openssh-client \
 	openssh-server python3-mpi4py python3-venv slurm-client slurmctld slurmd sqlite3
-BENCH_PACKAGES := clang-19 lammps libomp-19-dev libopen-trace-format2-10 libpapi-dev linux-perf \
-	python3 $(MPI_PACKAGES)
-BENCHMARKS := lammps commands launch openmp task_graph mpi counters
+BENCH_PACKAGES := clang-19 g++ gfortran lammps libomp-19-dev libopen-trace-format2-10 \
+	libpapi-dev linux-perf python3 $(MPI_PACKAGES)
+BENCHMARKS := lammps commands launch openmp task_graph mpi counters consultant
 
 .PHONY: build demo test lint bench
 
