@@ -7,14 +7,15 @@ FRONT_END := $(TARGET)/release/paradyn-fe
 32_BIT := $(if $(filter x86_64,$(shell uname -m)),libc6-i386)
 # With both installed, `mpirun` and `lmp` stay Open MPI's.
 MPI_PACKAGES := libmpich-dev libopenmpi-dev mpich openmpi-bin
+MQTT_PACKAGES := mosquitto mosquitto-clients openssl
 PAPI_PACKAGES := libclang-19-dev libpapi-dev papi-tools
-TEST_PACKAGES := $(32_BIT) $(PAPI_PACKAGES) \
+TEST_PACKAGES := $(MQTT_PACKAGES) $(32_BIT) $(PAPI_PACKAGES) \
 	$(MPI_PACKAGES) binutils clang-19 g++ gfortran graphviz gromacs \
 	iproute2 lammps libjemalloc2 libomp-19-dev linux-perf munge openssh-client \
 	openssh-server python3-mpi4py python3-venv slurm-client slurmctld slurmd sqlite3
-BENCH_PACKAGES := clang-19 g++ gfortran lammps libomp-19-dev libopen-trace-format2-10 \
+BENCH_PACKAGES := mosquitto clang-19 g++ gfortran lammps libomp-19-dev libopen-trace-format2-10 \
 	libpapi-dev linux-perf python3 $(MPI_PACKAGES)
-BENCHMARKS := lammps commands launch openmp task_graph mpi counters consultant
+BENCHMARKS := lammps commands launch openmp task_graph mpi counters consultant examon
 
 .PHONY: build demo test lint bench
 
