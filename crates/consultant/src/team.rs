@@ -97,6 +97,11 @@ impl<'a> Team<'a> {
         Some(Self { members, all, width: all.exists.max(1.0), processes })
     }
 
+    /// The share of its time in which it neither works nor lacks a CPU.
+    pub fn unproductive(&self) -> f64 {
+        (1.0 - (self.all.work + self.all.queued) / self.width).max(0.0)
+    }
+
     /// The most that any member has of something. No step ends before its slowest thread does.
     pub fn most(&self, of: impl Fn(&Usage) -> f64) -> f64 {
         self.members.iter().map(|(_, usage)| of(usage)).fold(0.0, f64::max).min(1.0)

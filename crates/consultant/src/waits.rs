@@ -85,14 +85,25 @@ impl<'a> Window<'a> {
         Some(self.waits(kinds)?.into_iter().map(|(path, _)| path.clone()).collect())
     }
 
-    /// The share of the team's time that it waits at `object`.
+    /// The share of the team's time that it waits at `object`, for reasons of the program's own.
     pub fn wait_share(&self, object: &Path) -> Option<f64> {
-        let rate = self.of(WAIT_OBJECT)?.row(object);
+        let rate = self.own_wait(self.of(WAIT_OBJECT)?.row(object))?;
         // While one thread of a rank is in MPI, the others mostly have nothing to do.
         match segment(object, 0) {
             "Message" => Some((rate / self.team()?.processes).min(1.0)),
             _ => self.share(rate),
         }
+    }
+
+    /// A rate of waiting, less its part of [`Self::induced_wait`].
+    pub fn own_wait(&self, rate: f64) -> Option<f64> {
+        Some(rate * (1.0 - self.induced_wait()? / self.team()?.all.wait.max(1e-9)).max(0.0))
+    }
+
+    /// While a thread that has work lacks a CPU, another soon waits for it, for about as long.
+    pub fn induced_wait(&self) -> Option<f64> {
+        let all = self.team()?.all;
+        Some(all.queued * (all.work / all.cpu.max(1e-9)).min(1.0))
     }
 
     /// The mean length of a wait at `object`. One that has gone on all the time is very long.
@@ -141,6 +152,14 @@ impl<'a> Window<'a> {
         let serial = self.rate(SERIAL_CODE).filter(|_| !self.parallel_regions().is_empty());
         let alone = serial.unwrap_or(0.0) + team.all.io + team.all.sleep;
         let idle = alone * (team.width / team.processes - 1.0).max(0.0);
-        self.share(team.width - team.all.work - team.all.io - team.all.sleep - idle - long)
+        self.share(
+            team.width
+                - team.all.work
+                - team.all.io
+                - team.all.sleep
+                - idle
+                - long
+                - team.all.queued,
+        )
     }
 }

@@ -93,7 +93,6 @@ impl Hypothesis for LockContention {
         };
         let length =
             if takes > 0.0 { format!(", {} at a time", time(mean)) } else { String::new() };
-        let unproductive = 1.0 - team.all.work / team.width;
         Some(Explanation {
             source: Site::of(lock).source(),
             symptom: format!(
@@ -104,7 +103,7 @@ impl Hypothesis for LockContention {
             cause,
             advice: advice.to_owned(),
             saving: Some(if is_brief {
-                (lost + window.overhead()?).min(unproductive).max(lost)
+                (lost + window.overhead()?).min(team.unproductive()).max(lost)
             } else {
                 lost
             }),

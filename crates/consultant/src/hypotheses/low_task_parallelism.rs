@@ -35,7 +35,7 @@ impl Hypothesis for LowTaskParallelism {
 
     fn share(&self, window: &Window, region: &Path) -> Option<f64> {
         let locks: f64 = window.waits_in(Some(region), &[Kind::Lock]).iter().map(|w| w.1).sum();
-        window.share(window.of(WAIT_REGION)?.row(region) - locks)
+        window.share(window.own_wait(window.of(WAIT_REGION)?.row(region) - locks)?)
     }
 
     fn explain(&self, case: &mut Case) -> Option<Explanation> {

@@ -40,8 +40,7 @@ impl Hypothesis for TooSmallTasks {
         let (team, (_, _, pieces)) = (window.team()?, pieces(window)?);
         // Threads that find no task wait for long, and that is a part of the price.
         let starved: f64 = window.waits(&[Kind::Barrier])?.iter().map(|&(_, rate)| rate).sum();
-        let lost =
-            (window.overhead()? + window.share(starved)?).min(1.0 - team.all.work / team.width);
+        let lost = (window.overhead()? + window.share(starved)?).min(team.unproductive());
         Some(lost.min(window.share(pieces * SMALL / 2.0)?).max(0.0))
     }
 

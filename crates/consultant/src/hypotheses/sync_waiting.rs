@@ -100,7 +100,7 @@ impl Hypothesis for ExcessiveSyncWaitingTime {
         let team = window.team()?;
         match suspect.tree {
             Tree::Code => window.of(SLEEP).and(window.share(team.all.sleep)),
-            _ => window.of(WAIT).and(window.share(team.all.wait)),
+            _ => window.of(WAIT).and(window.share(window.own_wait(team.all.wait)?)),
         }
     }
 

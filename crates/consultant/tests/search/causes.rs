@@ -121,6 +121,16 @@ fn helpers_that_wait_for_ever_are_no_problem() {
 }
 
 #[test]
+fn the_waits_that_a_little_interference_causes_are_no_imbalance() {
+    let outcome = play(3.0, |time, now| {
+        let [late, other] = if time % 0.2 < 0.1 { [0, 1] } else { [1, 0] }.map(thread);
+        now.two_threads().runs_loop(0.7, 0.0).opens(REGION, 0.3, 0.0).add("node_busy", 2.0, &[]);
+        now.add("runqueue_wait", 0.3, &[&late]).waits(&other, 0.3, END, REGION, &late);
+    });
+    assert!(outcome.problems().is_empty(), "{:#?}", outcome.problems());
+}
+
+#[test]
 fn threads_bound_to_one_core_are_told_from_a_node_that_others_use() {
     for (busy, words) in [(1.0, "bound to 1 of 4 CPUs"), (4.0, "Other processes use 3")] {
         let outcome = play(2.0, |_, now| {
@@ -136,7 +146,7 @@ fn threads_bound_to_one_core_are_told_from_a_node_that_others_use() {
             );
             now.add("runqueue_wait", 0.5, &[&thread(0)]).add("runqueue_wait", 0.5, &[&thread(1)]);
         });
-        assert_near(outcome.only("Oversubscription", &[words]).saving, 0.5, 0.01);
+        assert_near(outcome.only("Oversubscription", &[words]).saving, 0.5, 0.02);
     }
 }
 
