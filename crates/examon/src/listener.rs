@@ -23,6 +23,8 @@ const FAREWELL: Duration = Duration::from_millis(200);
 /// The pause before dialling again is a quarter of the outage so far, within these bounds.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// A broker sends each message by itself. Pausing before each wait saves waking for every one.
+const GATHER: Duration = Duration::from_millis(3);
 /// A larger message breaks the connection, which is then made again.
 const MOST_BYTES: usize = 16 << 20;
 
@@ -63,7 +65,8 @@ impl Listener {
         let (nodes, (alive, dropped)) = (nodes.collect(), watch::channel(()));
         let shared = Arc::new(Mutex::new(Shared { station, ..Shared::default() }));
         let dialler = Dialler { settings, nodes, shared: shared.clone(), clock, dropped };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        let runtime = builder.enable_all().on_thread_park(|| std::thread::sleep(GATHER)).build()?;
         let run = move || runtime.block_on(dialler.run());
         std::thread::Builder::new().name("examon".to_owned()).spawn(run)?;
         Ok(Self { shared, _alive: alive })
