@@ -93,7 +93,7 @@ fn both_mpis_take_the_agent_through_ssh_and_each_node_gets_one_clean_daemon() {
         Said::of(&run.stdout()).check(&hosts, "a", 4);
         assert_eq!(task::ranks(&hosts, "a"), ["n1/rank-0", "n1/rank-1", "n2/rank-2", "n2/rank-3"]);
         assert!(hosts.total("cpu /Code/task --from a") > 0.1);
-        assert_has(&run.stderr(), &["4 ranks on 2 nodes"]);
+        assert_has(&run.stderr(), &["measuring `task`", "4 ranks on 2 nodes"]);
         hosts.expect_tidy(&["n1", "n2"]);
     }
 }

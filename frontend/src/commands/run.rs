@@ -12,7 +12,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use paradyn_launch::cluster::Step;
+use paradyn_launch::cluster::{self, Step};
 use paradyn_launch::{Measuring, Survivors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -45,7 +45,7 @@ struct Ready {
 type Outcome<T> = std::result::Result<T, String>;
 
 pub fn run(Run { measuring, command }: Run) -> Result<()> {
-    let mut plan = Plan::new(measuring, command[0].as_ref(), &command)?;
+    let mut plan = Plan::new(measuring, cluster::main_program(&command), &command)?;
     paradyn_launch::check_program(&command[0])?;
     paradyn_launch::find_daemon()?;
     let mut step = Step::of_this_process();

@@ -1,8 +1,10 @@
 //! Ranks in words, and the spread of a breakdown over them.
 
+use std::collections::BTreeMap;
+
 use paradyn_model::answer::{Answer, Row};
 use paradyn_model::rank::{self, Ranks};
-use paradyn_model::{Path, Tree};
+use paradyn_model::{Focus, Path, Tree};
 use serde_json::{Value, json};
 
 /// More stretches of ranks than this are left out of a sentence.
@@ -64,6 +66,14 @@ impl Spread {
         let peers = answer.rows.iter().filter(is_real).filter(|row| !has_ranks || is_of_rank(row));
         let mut peers =
             Vec::from_iter(peers.filter_map(|row| Some((&row.path, row.series.total?))));
+        let anywhere;
+        if has_ranks
+            && answer.metric.is_counter()
+            && peers.iter().all(|(path, _)| path.depth() == 2)
+        {
+            anywhere = by_rank(&peers);
+            peers = anywhere.iter().map(|(path, total)| (path, *total)).collect();
+        }
         peers.sort_by(|a, b| a.1.total_cmp(&b.1));
         let count = peers.len();
         if answer.pair.by != Some(Tree::Machine) || count < 2 {
@@ -109,4 +119,19 @@ impl Spread {
         let outliers = self.outliers.iter().map(|it| format!("Outlier: {}", row(it)));
         super::lines([summary].into_iter().chain(outliers).filter(|_| *count >= WORTH_A_SUMMARY))
     }
+}
+
+/// Adds up the programs that were one rank, as in a script with several launches.
+fn by_rank(processes: &[(&Path, f64)]) -> Vec<(Path, f64)> {
+    let mut ranks = BTreeMap::<_, (Path, f64)>::new();
+    for &(path, total) in processes {
+        let Some(rank) = rank::of(&path.segments[1].text()) else { continue };
+        let add = |(known, sum): &mut (Path, f64)| {
+            let anywhere = format!("/Machine/*/{}", rank::name(rank)).parse::<Focus>();
+            anywhere.iter().flat_map(Focus::paths).for_each(|path| known.clone_from(path));
+            *sum += total;
+        };
+        ranks.entry(rank).and_modify(add).or_insert((path.clone(), total));
+    }
+    ranks.into_values().collect()
 }

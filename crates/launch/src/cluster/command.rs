@@ -10,7 +10,7 @@ use crate::check::{find_in_path, is_runnable};
 /// Launchers that stay on this node unless they are given hosts.
 const MPIRUNS: &[&str] = &["mpirun", "mpiexec", "orterun", "prterun", "oshrun"];
 /// Launchers for which a scheduler chooses the nodes.
-const SCHEDULED: &[&str] = &["srun", "salloc", "aprun", "jsrun", "ibrun", "flux"];
+const SCHEDULED: &[&str] = &["srun", "salloc", "aprun", "jsrun", "ibrun"];
 /// What they start on each node, to start the ranks.
 const PROXIES: &[&str] =
     &["orted", "prted", "prte", "hydra_pmi_proxy", "hydra_bstrap_proxy", "pmi_proxy"];
@@ -47,6 +47,25 @@ fn stem(word: &str) -> &str {
         Some((stem, flavour)) if MPIRUNS.contains(&stem) && flavour != "sh" => stem,
         _ => name,
     }
+}
+
+/// The program that `command` is about: its first word or, after a launcher, the likeliest one.
+pub fn main_program(command: &[OsString]) -> &Path {
+    const GO_BETWEENS: &[&str] = &["env", "numactl", "paradynd", "taskset", "time"];
+    let words = Vec::from_iter(command.iter().map(|word| word.to_str().unwrap_or_default()));
+    let is_it = |pair: &[&str]| {
+        let (before, word) = (pair[0], pair[1]);
+        // `-J test` names a job.
+        let is_short_option = before.len() == 2 && before.starts_with('-') && before != "--";
+        let is_value = takes_program(before) || (is_short_option && !word.contains('/'));
+        !is_value && !GO_BETWEENS.contains(&stem(word)) && !is_launcher(word) && is_program(word)
+    };
+    let at = is_launcher(words[0]).then(|| words.windows(2).position(is_it)).flatten();
+    command[at.map_or(0, |at| at + 1)].as_ref()
+}
+
+fn takes_program(option: &str) -> bool {
+    TAKE_PROGRAMS.iter().any(|ending| option.ends_with(ending))
 }
 
 /// The id of the batch job that this process is in.
@@ -109,7 +128,7 @@ fn names_others(arguments: &[String], host: &str) -> bool {
             None => (word, arguments.get(at + 1).map(String::as_str)),
         };
         let is_option = name.starts_with('-') || before.is_some_and(|it| it.ends_with("-mca"));
-        let is_value = before.is_some_and(|it| TAKE_PROGRAMS.iter().any(|end| it.ends_with(end)));
+        let is_value = before.is_some_and(|option| takes_program(option));
         is_in_options =
             word == ":" || (is_in_options && (is_option || is_value || !is_program(word)));
         match (name.trim_start_matches('-'), value.filter(|_| is_option && is_in_options)) {
@@ -175,6 +194,20 @@ mod tests {
             assert!(spans(&format!("time /usr/bin/mpirun.mpich {options} true")), "{options}");
         }
         assert!(spans("srun true"));
+    }
+
+    #[test]
+    fn a_launch_is_named_for_its_program() {
+        let cases = [
+            ("sh -c true", "sh"),
+            ("mpirun --mca plm_rsh_agent sh -n 2 /bin/cat sh", "/bin/cat"),
+            ("srun -J test --exclusive env A=1 cat", "cat"),
+            ("srun --version", "srun"),
+        ];
+        for (line, program) in cases {
+            let command = Vec::from_iter(line.split(' ').map(OsString::from));
+            assert_eq!(main_program(&command), Path::new(program));
+        }
     }
 
     #[test]
