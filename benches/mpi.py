@@ -1,7 +1,6 @@
 """The nanoseconds that measuring adds to small MPI operations on two ranks of one node."""
 
 import argparse
-import statistics
 import tempfile
 from collections import defaultdict
 from functools import partial
@@ -11,7 +10,6 @@ from harness import FRONT_END, ROOT, interleave, print_table, run, spread
 
 SOURCES = ROOT / "benches" / "mpi"
 OPERATIONS = ["message", "Allreduce", "exchange"]
-FLOOR = "floor: the clock and an add"
 SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -39,7 +37,7 @@ def commands(library: str, mpip: Path | None, folder: Path) -> dict[str, list[st
     tools = {
         "nothing": job(),
         "empty wrappers": job("LD_PRELOAD=./empty.so"),
-        FLOOR: job("LD_PRELOAD=./floor.so"),
+        "floor: the clock and an add": job("LD_PRELOAD=./floor.so"),
         "ours, nothing enabled": [*ours, "--no-consult", "--", *job()],
         "ours, all MPI metrics": [*ours, "--no-consult", *only_mpi, "--", *job()],
         "ours, a default run": [*ours, "--", *job()],
@@ -57,7 +55,7 @@ def main() -> None:
     parser.add_argument("--mpip", type=Path, help="libmpiP.so, built for that library")
     options = parser.parse_args()
 
-    # By tool and operation: the ns of the library's own, those added, and the mean with the tool.
+    # By tool and operation: the ns of the library's own, and those added.
     figures: dict[tuple[str, str], list[list[float]]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -75,17 +73,11 @@ def main() -> None:
     def column(tool: str, operation: str, index: int) -> list[float]:
         return [each[index] for each in figures[tool, operation]]
 
-    def added(tool: str, operation: str) -> str:
-        own, floor = column(tool, operation, 1), column(FLOOR, operation, 1)
-        return f"{spread(own, 0)}, {statistics.median(own) / statistics.median(floor):.1f}x"
-
     rows = [["", *OPERATIONS]]
     rows.append(["the operation", *(spread(column("nothing", it, 0), 0) for it in OPERATIONS)])
-    rows += [[tool, *(added(tool, it) for it in OPERATIONS)] for tool in tools]
+    rows += [[tool, *(spread(column(tool, it, 1), 0) for it in OPERATIONS)] for tool in tools]
     runs = f"median (quartiles) of {options.rounds} interleaved runs"
-    print_table(f"Added ns with {options.library}: {runs}, and times the floor", rows)
-    means = [[tool, *(spread(column(tool, it, 2), 0) for it in OPERATIONS)] for tool in tools]
-    print_table(f"Mean ns, with the pauses for samples and the daemon: {runs}", rows[:1] + means)
+    print_table(f"Added ns with {options.library}: {runs}", rows)
 
 
 if __name__ == "__main__":

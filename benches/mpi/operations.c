@@ -2,7 +2,7 @@
 //
 // Short blocks of calls alternate between the names that a tool takes over and the library's own
 // functions, so that both meet the same cores in the same state. For each operation it prints the
-// median ns of the library's own, the median of what is added, and the mean ns with the tool.
+// median ns of the library's own, and the median of what is added.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
@@ -67,15 +67,14 @@ int main(int argc, char **argv) {
   void *library = dlopen(info.dli_fname, RTLD_NOW | RTLD_NOLOAD);
   Functions own = {FUNCTIONS(OWN)}, wrapped = {FUNCTIONS(WRAPPED)};
   for (int i = 0; i < 3; i++) {
-    double bare[BLOCKS], added[BLOCKS], mean = 0;
+    double bare[BLOCKS], added[BLOCKS];
     // The ring of states gets its pages on its first round.
     for (int block = 0; block < 70; block++) operations[i](&wrapped);
     for (int block = 0; block < BLOCKS; block++) {
       bare[block] = nanoseconds(operations[i], &own);
       added[block] = nanoseconds(operations[i], &wrapped) - bare[block];
-      mean += (bare[block] + added[block]) / BLOCKS;
     }
-    if (rank == 0) printf("= %s %f %f %f\n", names[i], median(bare), median(added), mean);
+    if (rank == 0) printf("= %s %f %f\n", names[i], median(bare), median(added));
   }
   MPI_Finalize();
 }
