@@ -14,7 +14,7 @@ pub struct Query {
     pub depth: Option<usize>,
     /// The most rows to return, largest first.
     pub limit: usize,
-    /// Leaves out buckets and percentiles. Without a `depth`, the rows are then those of every depth.
+    /// Leaves out buckets, percentiles and most notes. Without a `depth`, rows of every depth come.
     pub totals_only: bool,
 }
 

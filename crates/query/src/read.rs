@@ -57,16 +57,19 @@ pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
 
     let mut series = data.series(&Found::series);
     let mut notes = Vec::new();
-    for note in data.leaves().iter().flat_map(|leaf| notes::about(store, &pair, phase, leaf)) {
+    let noted = data.leaves().into_iter().filter(|_| !query.totals_only);
+    for note in noted.flat_map(|leaf| notes::about(store, &pair, phase, leaf)) {
         if !notes.contains(&note) {
             notes.push(note);
         }
     }
-    if let Some(note) = notes::absent_resource(store, &pair.focus) {
+    if store.resources().absent(&pair.focus).is_some() {
         // The daemon counts zero for a name that matches nothing, but the name may be misspelt.
         series.points.fill(None);
         series.total = None;
-        notes.push(note);
+        notes.extend(
+            (!query.totals_only).then(|| notes::absent_resource(store, &pair.focus)).flatten(),
+        );
     }
     let labels = labels::of(store, &pair, phase, &data.leaves());
     notes.extend(labels::mark_gaps(&labels, &mut series));

@@ -28,7 +28,8 @@ use crate::source::{Refused, Source, Trouble, Turn, Value};
 
 const NAME: &str = "agent";
 /// The pause between two thorough passes, as a multiple of what the last one took, and at most.
-const PAUSE_A_PASS: u64 = 100;
+/// It is also at most a third of the time since the first, so that short runs have culprits early.
+const PAUSE_A_PASS: u64 = 1000;
 const LONGEST_PAUSE: Nanos = Nanos::from_millis(4000);
 
 #[derive(Default)]
@@ -42,6 +43,7 @@ pub struct AgentAccounts {
     passed: Nanos,
     /// When durations and culprits are next due.
     thorough_at: Nanos,
+    first_pass: Option<Nanos>,
     trouble: Option<Trouble>,
 }
 
@@ -82,7 +84,9 @@ impl AgentAccounts {
         self.passed = cx.looked();
         self.trouble = cx.agents.trouble(wanted, &cx.registry);
         if is_thorough {
-            self.thorough_at = began + LONGEST_PAUSE.min((clock::now() - began) * PAUSE_A_PASS);
+            let age = began - *self.first_pass.get_or_insert(began);
+            let longest = LONGEST_PAUSE.min(Nanos(age.0 / 3));
+            self.thorough_at = began + longest.min((clock::now() - began) * PAUSE_A_PASS);
         }
     }
 

@@ -65,7 +65,9 @@ pub fn checks() -> Vec<Check> {
     let (identity, unknown_processor, presets) = match Papi::get() {
         Ok(papi) => (papi.identity(), papi.unknown_processor(), papi.presets()),
         Err(error) => {
-            return vec![Check::failed(LIBRARY, error.to_string(), PapiError::HOW_TO_GET)];
+            return vec![
+                Check::failed(LIBRARY, error.to_string(), PapiError::HOW_TO_GET).optional(),
+            ];
         }
     };
     let counting = presets.iter().filter(|preset| try_out(&preset.event).is_ok()).count();
@@ -84,7 +86,7 @@ pub fn checks() -> Vec<Check> {
         ),
         (Ok(()), None) => Check::passed(HARDWARE, format!("{counting} presets count")),
     };
-    vec![Check::passed(LIBRARY, identity), hardware]
+    vec![Check::passed(LIBRARY, identity), hardware.optional()]
 }
 
 /// Whether the processor's counters can be used at all.
