@@ -1,15 +1,15 @@
 //! Names processes and threads: `/Machine/<host>/<name>:<pid>/thread-<n>`, or for a rank
 //! `/Machine/<host>/rank-<r>/thread-<n>`.
 
+mod parallel;
 mod role;
 
-use paradyn_launch::family;
 use paradyn_model::rank::{self, Ranks};
 use paradyn_model::{Nanos, ResourceId, Tree};
 use paradyn_shm::launcher;
 use rustc_hash::FxHashMap;
 
-use self::role::{Role, Traits};
+use self::role::{Part, Role};
 use crate::registry::{EXITED, OTHER, Registry};
 
 /// The size of `/Machine` at which tasks stop getting resources of their own. Tasks that were only
@@ -33,7 +33,7 @@ pub(crate) enum Sighting {
     Glimpsed,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 struct Task {
     resource: ResourceId,
     sighting: Sighting,
@@ -44,8 +44,7 @@ struct Task {
 struct Process {
     task: Task,
     name: String,
-    role: Role,
-    launched_as: Option<launcher::Task>,
+    part: Part,
     /// How many more sightings may change the role.
     tries: u8,
     threads: FxHashMap<u32, Task>,
@@ -57,7 +56,7 @@ struct Process {
 #[derive(Debug)]
 pub(crate) struct Machine {
     pub host: ResourceId,
-    /// Set once a launcher or a rank has been seen.
+    /// Set once a rank has been seen, or a launcher whose ranks may all be elsewhere.
     pub ranks: Option<Ranks>,
     processes: FxHashMap<u32, Process>,
     /// A task whose variables every process inherits, and which makes none of them a rank.
@@ -71,70 +70,6 @@ impl Machine {
         let host = registry.intern(ResourceId::root(Tree::Machine), host);
         let (processes, session) = (FxHashMap::default(), role::own_session());
         Self { host, ranks: None, processes, session, is_of_node: false }
-    }
-
-    /// For a daemon that a rank has started.
-    pub fn serve_node(&mut self, registry: &mut Registry) {
-        self.is_of_node = true;
-        self.turn_parallel(registry);
-    }
-
-    /// From now on, what is only around the program stays out of its figures.
-    fn turn_parallel(&mut self, registry: &mut Registry) -> &mut Ranks {
-        registry.is_parallel = true;
-        self.ranks.get_or_insert_default()
-    }
-
-    fn note_rank(&mut self, rank: u32, size: u32, registry: &mut Registry) {
-        let ranks = self.turn_parallel(registry);
-        ranks.measured.extend((ranks.measured.len() < LIMIT).then_some(rank));
-        ranks.launched = ranks.launched.max(size);
-    }
-
-    /// Process `pid`, which has been named, is `rank` of `size` by its own word. That counts where
-    /// its variables and its ancestors have not made it a rank.
-    pub fn confirm_rank(&mut self, pid: u32, rank: u32, size: u32, registry: &mut Registry) {
-        let Some(process) = self.processes.get(&pid) else { return };
-        let (name, sighting, ended) =
-            (process.name.clone(), process.task.sighting, process.task.ended);
-        if process.role == Role::Rank(rank) {
-            self.note_rank(rank, size, registry);
-        } else if size > 1 && !matches!(process.role, Role::Rank(_)) {
-            self.note_rank(rank, size, registry);
-            self.add(pid, &name, Role::Rank(rank), sighting, registry);
-            ended.into_iter().for_each(|time| self.end_process(pid, time, registry));
-        }
-    }
-
-    /// The role of process `pid`, its task, and whether they are settled: `None` if `/proc` told nothing.
-    fn cast(
-        &mut self,
-        pid: u32,
-        name: &str,
-        registry: &mut Registry,
-    ) -> (Role, Option<launcher::Task>, Option<bool>) {
-        let above = family::ancestors_of(pid).take(8).find_map(|pid| self.processes.get(&pid));
-        let told = Traits::of(pid).map(|traits| Traits {
-            task: traits.task.filter(|&task| Some(task) != self.session),
-            apart: traits.apart.filter(|_| !self.is_of_node),
-            ..traits
-        });
-        let is_settled = told.as_ref().map(Traits::is_settled);
-        let inherited = self.processes.get(&pid).or(above).and_then(|process| process.launched_as);
-        let traits = told.unwrap_or_else(|| Traits::presumed(name, inherited));
-        let mut role = role::choose(name, &traits, above.map(|it| (it.role, it.name.as_str())));
-        // One that came and went unseen is part of a parallel program only if it has its name.
-        let is_alike = |other: &Process| other.name == name && !other.role.is_aside();
-        let is_stray = registry.is_parallel && is_settled.is_none() && above.is_none();
-        if is_stray && matches!(role, Role::Program | Role::Rank(_)) {
-            role = if self.processes.values().any(is_alike) { Role::Program } else { Role::Helper };
-        }
-        if matches!(role, Role::Launcher | Role::Foreign) {
-            self.turn_parallel(registry);
-            return (role, None, is_settled);
-        }
-        traits.task.inspect(|task| self.note_rank(task.rank, task.size, registry));
-        (role, traits.task, is_settled)
     }
 
     /// The name that process `pid` goes by, and how we know of it.
@@ -153,24 +88,32 @@ impl Machine {
     ) -> ResourceId {
         let same =
             self.processes.get_mut(&pid).and_then(|it| it.task.is_same(sighting).then_some(it));
-        let known = same.map(|it| (it.task.resource, it.role, it.name == name, it.tries));
+        let known = same.map(|it| (it.task.resource, it.part, it.name == name, it.tries));
         if let Some((resource, _, true, 0)) = known {
             return resource;
         }
-        let (mut role, launched_as, is_settled) = self.cast(pid, name, registry);
-        let mut tries = ROLE_TRIES;
-        let resource = match known {
-            Some((resource, before, true, left)) if role == before || is_settled.is_none() => {
-                (role, tries) = (before, left - 1);
-                resource
+        let mut part = self.cast(pid, name, registry);
+        let is_rank = |part: Part| matches!(part.role, Role::Rank(_));
+        let (resource, tries) = match known {
+            Some((resource, before, true, left)) if part.is_settled.is_none() => {
+                part = before;
+                (resource, left - 1)
             }
-            Some((resource, before @ Role::Rank(_), ..)) if role == before => resource,
-            _ => self.add(pid, name, role, sighting, registry),
+            Some((resource, before, true, left)) if !is_rank(before) && !is_rank(part) => {
+                (resource, left - 1)
+            }
+            Some((resource, before, ..)) if is_rank(part) && part.role == before.role => {
+                (resource, ROLE_TRIES)
+            }
+            _ => (self.add(pid, name, part, sighting, registry), ROLE_TRIES),
+        };
+        match part.role.is_aside() && !is_shared(resource, registry) {
+            true => registry.aside.insert(resource),
+            false => registry.aside.remove(&resource),
         };
         let process = self.processes.get_mut(&pid).expect("it was known or has been added");
-        process.launched_as = launched_as.or(process.launched_as);
-        (process.name, process.role, process.tries) =
-            (name.into(), role, if is_settled == Some(true) { 0 } else { tries });
+        process.tries = if part.is_settled == Some(true) { 0 } else { tries };
+        (process.name, process.part) = (name.into(), part);
         resource
     }
 
@@ -179,12 +122,15 @@ impl Machine {
         &mut self,
         pid: u32,
         name: &str,
-        role: Role,
+        part: Part,
         sighting: Sighting,
         registry: &mut Registry,
     ) -> ResourceId {
-        self.end_process(pid, Nanos::ZERO, registry);
-        let rank = if let Role::Rank(rank) = role { Some(rank::name(rank)) } else { None };
+        self.processes
+            .get_mut(&pid)
+            .into_iter()
+            .for_each(|before| before.end(Nanos::ZERO, registry));
+        let rank = if let Role::Rank(rank) = part.role { Some(rank::name(rank)) } else { None };
         let resource = if has_room(sighting, registry)
             || (rank.is_some() && has_room(Sighting::Tracked, registry))
         {
@@ -193,22 +139,12 @@ impl Machine {
             let later = (2..).map(|n| format!("{first}.{n}"));
             let mut labels = rank.into_iter().chain([first.clone()]).chain(later);
             let free = labels.find(|label| registry.child(self.host, label).is_none());
-            let resource = registry.intern(self.host, &free.unwrap_or_default());
-            registry.aside.extend(role.is_aside().then_some(resource));
-            resource
+            registry.intern(self.host, &free.unwrap_or_default())
         } else {
             overflow(self.host, sighting, registry)
         };
         let (task, threads) = (Task { resource, sighting, ended: None }, FxHashMap::default());
-        let process = Process {
-            task,
-            name: name.into(),
-            role,
-            launched_as: None,
-            tries: 0,
-            threads,
-            youngest: 0,
-        };
+        let process = Process { task, name: name.into(), part, tries: 0, threads, youngest: 0 };
         self.processes.insert(pid, process);
         resource
     }
@@ -245,6 +181,11 @@ impl Machine {
     pub fn end_process(&mut self, pid: u32, now: Nanos, registry: &mut Registry) {
         if let Some(process) = self.processes.get_mut(&pid) {
             process.end(now, registry);
+        }
+        if registry.is_parallel && self.ranks.is_none() {
+            let is_launching =
+                |it: &Process| it.part.role == Role::Launcher && it.task.ended.is_none();
+            registry.is_parallel = self.processes.values().any(is_launching);
         }
     }
 

@@ -152,3 +152,28 @@ fn ranks_that_descend_from_the_launcher_on_another_host_count_once() {
     Said::of(&output).check(&hosts, "a", 2);
     assert_eq!(task::ranks(&hosts, "a"), ["login/rank-0", "n1/rank-1"]);
 }
+
+#[test]
+fn a_program_that_runs_alone_or_starts_a_launcher_stays_in_the_figures() {
+    let Some(hosts) = Hosts::new(0) else { return };
+    build_for(&hosts, OPEN_MPI);
+    task::build(&hosts, "plain", "cc", &[]);
+    let cases = [
+        ("./task spin 200 system './plain spin 200'", None),
+        ("./plain spin 200 system 'mpirun.mpich --version >/dev/null; ./plain spin 200'", None),
+        ("sh -c 'mpirun.mpich --version >/dev/null; ./plain spin 400; true'", None),
+        ("./plain system 'mpirun.mpich -n 2 ./plain spin 100' spin 400", Some(2)),
+    ];
+    for (command, ranks) in cases {
+        let said =
+            Said::of(&hosts.shell(LOGIN, &format!("paradyn-fe run --force -o a -- {command}")));
+        let report = hosts.json("report --from a");
+        assert_eq!(
+            (report["ranks"].as_u64(), &report["complete"]),
+            (ranks, &true.into()),
+            "{command}"
+        );
+        assert!(hosts.total("cpu --from a") > said.cpu - 0.15, "{command}");
+        assert!(!hosts.text("report --from a").contains("launcher"), "{command}");
+    }
+}

@@ -22,6 +22,9 @@ fn the_top_functions_of_lammps_agree_with_perf() {
     }));
     let all_theirs: f64 = theirs.iter().map(|(_, samples)| samples).sum();
     let all_ours = sandbox.total("cpu /Code/liblammps.so.0 --from a");
+    // Running alone, it starts a part of Open MPI's launcher, and is still the program.
+    assert!(sandbox.total("cpu --from a") > 0.9 * all_ours);
+    assert!(sandbox.json("report --from a")["ranks"].is_null());
 
     assert_eq!(theirs[0].0, "LAMMPS_NS::PairLJCut::compute", "{listing}");
     for (name, samples) in &theirs[..2] {

@@ -84,6 +84,18 @@ impl Role {
     }
 }
 
+/// What has been found out about a process.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Part {
+    pub role: Role,
+    /// The launcher's task that it is, or is within.
+    pub task: Option<Task>,
+    /// Whether a program that is no rank has started it, directly or through shells.
+    pub serves_program: bool,
+    /// Whether this can no longer change. `None` if `/proc` told nothing.
+    pub is_settled: Option<bool>,
+}
+
 /// What `/proc` tells of a living process.
 pub(super) struct Traits {
     /// The file name of what it runs, which for a script is the interpreter.
@@ -91,11 +103,15 @@ pub(super) struct Traits {
     pub task: Option<Task>,
     /// Set if it is in other namespaces than ours, where it may start a daemon of its own.
     pub apart: Option<Membership>,
+    /// Whether ranks that it starts on other nodes would be measured.
+    pub has_contact: bool,
+    /// Whether it is still a copy of a supervisor, named for the program that it is about to run.
+    pub is_held: bool,
 }
 
 impl Traits {
-    /// `None` once it has ended, and in the middle of an exec.
-    pub fn of(pid: u32) -> Option<Self> {
+    /// Those of process `pid`, called `name`. `None` once it has ended, and in the middle of an exec.
+    pub fn of(pid: u32, name: &str) -> Option<Self> {
         let executable = fs::read_link(format!("/proc/{pid}/exe")).ok()?;
         let settings = fs::read(format!("/proc/{pid}/environ")).ok().filter(|it| !it.is_empty())?;
         let get = |name: &CStr| launcher::find(&settings, name);
@@ -103,9 +119,14 @@ impl Traits {
             let of = |pid: &dyn Display| fs::read_link(format!("/proc/{pid}/ns/{kind}")).ok();
             of(&pid).zip(of(&"self")).is_some_and(|(its, ours)| its != ours)
         };
-        let is_apart = get(CONTACT_VARIABLE).is_some() && ["uts", "net"].into_iter().any(is_apart);
+        let has_contact = get(CONTACT_VARIABLE).is_some();
+        let is_apart = has_contact && ["uts", "net"].into_iter().any(is_apart);
+        let executable = executable.file_name()?.to_string_lossy();
+        let is_held = executable.starts_with("paradyn") && !name.starts_with("paradyn");
         Some(Self {
-            executable: executable.file_name()?.to_string_lossy().into_owned(),
+            executable: if is_held { name } else { &executable }.to_owned(),
+            has_contact,
+            is_held,
             task: Task::of(get),
             apart: get(MEMBER_VARIABLE).filter(|_| is_apart).and_then(Membership::parse),
         })
@@ -113,7 +134,7 @@ impl Traits {
 
     /// Those of a process that has ended, as far as they follow from its name and its ancestor's `task`.
     pub fn presumed(name: &str, task: Option<Task>) -> Self {
-        Self { executable: name.to_owned(), task, apart: None }
+        Self { executable: name.to_owned(), task, apart: None, has_contact: false, is_held: false }
     }
 
     /// Whether another daemon than the supervisor's has it, or as a rank it has yet to choose one.
@@ -124,11 +145,12 @@ impl Traits {
         })
     }
 
-    /// Whether that can no longer change.
+    /// Whether its role can no longer change.
     pub fn is_settled(&self) -> bool {
-        self.apart.is_none_or(|member| {
-            self.task.map_or(member.keeper == Keeper::Node, |task| task.seat() == member.seat)
-        })
+        !self.is_held
+            && self.apart.is_none_or(|member| {
+                self.task.map_or(member.keeper == Keeper::Node, |task| task.seat() == member.seat)
+            })
     }
 }
 

@@ -37,7 +37,12 @@ const SCRIPT_BYTES: u64 = 256 << 10;
 
 /// Whether a program of this file name is a launcher, or a part of one.
 pub fn is_launcher(name: &str) -> bool {
-    [MPIRUNS, SCHEDULED, PROXIES].iter().any(|names| names.contains(&stem(name)))
+    [MPIRUNS, SCHEDULED].iter().any(|names| names.contains(&stem(name))) || is_proxy(name)
+}
+
+/// Whether it is the part that starts ranks. An MPI program that runs alone may start one too.
+pub fn is_proxy(name: &str) -> bool {
+    PROXIES.contains(&stem(name))
 }
 
 /// `mpiexec` for `/usr/bin/mpiexec.hydra`.
@@ -49,7 +54,7 @@ fn stem(word: &str) -> &str {
     }
 }
 
-/// The program that `command` is about: its first word or, after a launcher, the likeliest one.
+/// The program that `command` is about: its first word or, after a launcher or the like, the likeliest one.
 pub fn main_program(command: &[OsString]) -> &Path {
     const GO_BETWEENS: &[&str] = &["env", "numactl", "paradynd", "taskset", "time"];
     let words = Vec::from_iter(command.iter().map(|word| word.to_str().unwrap_or_default()));
@@ -60,7 +65,8 @@ pub fn main_program(command: &[OsString]) -> &Path {
         let is_value = takes_program(before) || (is_short_option && !word.contains('/'));
         !is_value && !GO_BETWEENS.contains(&stem(word)) && !is_launcher(word) && is_program(word)
     };
-    let at = is_launcher(words[0]).then(|| words.windows(2).position(is_it)).flatten();
+    let runs_another = is_launcher(words[0]) || GO_BETWEENS.contains(&stem(words[0]));
+    let at = runs_another.then(|| words.windows(2).position(is_it)).flatten();
     command[at.map_or(0, |at| at + 1)].as_ref()
 }
 
@@ -202,6 +208,7 @@ mod tests {
             ("sh -c true", "sh"),
             ("mpirun --mca plm_rsh_agent sh -n 2 /bin/cat sh", "/bin/cat"),
             ("srun -J test --exclusive env A=1 cat", "cat"),
+            ("env A=1 srun cat", "cat"),
             ("srun --version", "srun"),
         ];
         for (line, program) in cases {

@@ -4,7 +4,7 @@ mod command;
 mod export;
 mod task;
 
-pub use command::{batch_job, is_launcher, main_program, may_span_nodes};
+pub use command::{batch_job, is_launcher, is_proxy, main_program, may_span_nodes};
 pub(crate) use export::through_launchers;
 pub(crate) use task::ask_for_a_look;
 pub use task::{Step, is_member};
