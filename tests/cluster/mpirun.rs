@@ -64,6 +64,7 @@ fn both_mpis_take_the_agent_through_ssh_and_each_node_gets_one_clean_daemon() {
     let _servers = start_ssh(&hosts, &["n1", "n2"]);
     let launches = [
         (OPEN_MPI, "-x PATH --bind-to core:overload-allowed --host n1:2,n2:2"),
+        (OPEN_MPI, "--mca mca_base_env_list PATH --host n1:2,n2:2"),
         (MPICH, "-hosts n1:2,n2:2"),
     ];
     for (launcher, options) in launches {
