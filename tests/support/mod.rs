@@ -121,7 +121,8 @@ impl Sandbox {
     pub fn start(&self, name: &str, mut command: Command) -> Background {
         let [out, err] = ["out", "err"].map(|ending| self.path(&format!("{name}.{ending}")));
         command.stdout(File::create(&out).unwrap()).stderr(File::create(&err).unwrap());
-        Background { child: command.process_group(0).spawn().unwrap(), out, err }
+        let child = command.process_group(0).spawn().unwrap();
+        Background { guard: guard(&child), child, out, err }
     }
 
     /// Starts the only front end with `line`, and waits until a daemon has joined it.
@@ -148,8 +149,17 @@ impl Sandbox {
 /// A process in a group of its own, which is killed if the test ends first.
 pub struct Background {
     child: Child,
+    guard: Option<Child>,
     out: PathBuf,
     err: PathBuf,
+}
+
+/// Joins the group of `leader`, and kills it if the test dies: then its stdin ends.
+fn guard(leader: &Child) -> Option<Child> {
+    let mut command = Command::new("sh");
+    command.args(["-c", "trap '' HUP INT QUIT TERM; read never; kill -KILL 0"]);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.process_group(leader.id() as i32).spawn().ok()
 }
 
 impl Background {
@@ -175,6 +185,9 @@ impl Drop for Background {
         if self.child.try_wait().is_ok_and(|status| status.is_none()) {
             rustix::process::kill_process_group(Pid::from_child(&self.child), Signal::KILL).ok();
             self.child.wait().ok();
+        }
+        if let Some(guard) = &mut self.guard {
+            guard.kill().and_then(|()| guard.wait()).ok();
         }
     }
 }
