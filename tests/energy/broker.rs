@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::time::{Duration, SystemTime};
 
-use crate::support::{Background, Sandbox, eventually, succeed};
+use crate::support::{Background, Sandbox, eventually, finish, succeed};
 
 pub const NODE: &str = "org/antarex/cluster/testcluster/node/n1";
 /// Seconds between sweeps.
@@ -84,7 +84,7 @@ impl Broker {
         eventually("the broker's count of subscriptions", || {
             let mut ask = sandbox.command("mosquitto_sub");
             ask.args(["-h", "127.0.0.1", "-p", &self.port.to_string(), "-W", "2"]);
-            let said = ask.args(["-t", "$SYS/broker/subscriptions/count"]).output().unwrap().stdout;
+            let said = finish(ask.args(["-t", "$SYS/broker/subscriptions/count"])).stdout;
             let last = String::from_utf8(said).unwrap().lines().last()?.parse();
             (last == Ok(count + 1)).then_some(())
         });
@@ -122,6 +122,7 @@ impl Publisher {
     pub fn new(broker: &Broker) -> Self {
         let mut stream = TcpStream::connect(("127.0.0.1", broker.port)).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        stream.set_write_timeout(Some(Duration::from_secs(60))).unwrap();
         stream.set_nodelay(true).unwrap();
         stream.write_all(b"\x10\x0c\0\x04MQTT\x04\x02\0\0\0\0").unwrap();
         let mut answer = [0; 4];

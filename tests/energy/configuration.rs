@@ -36,6 +36,21 @@ fn derived_metrics_enable_their_inputs_and_stay_in_the_archive() {
 }
 
 #[test]
+fn a_default_run_ends_with_the_derived_metrics_that_were_asked_for() {
+    let sandbox = with_file("[metrics]\nseven = '7 * cpu / cpu'\nnever = 'cpu / (cpu - cpu)'");
+    let said = succeed(&mut sandbox.fe("run -e seven -e never -- sleep 0.3")).stderr;
+    let said = String::from_utf8(said).unwrap();
+    let words = Vec::from_iter(said.split_whitespace()).join(" ");
+    assert_has(&words, &["seven 7", "never no data"]);
+}
+
+#[test]
+fn a_password_in_the_brokers_address_is_not_repeated() {
+    let error = Sandbox::new().error("run --examon-broker mqtt://me:hunter2@127.0.0.1 -- true");
+    assert!(error.contains("settings of their own") && !error.contains("hunter2"), "{error}");
+}
+
+#[test]
 fn a_mistake_is_named_with_its_line_before_the_program_starts() {
     for (text, line, said) in [
         ("[metrics]\nx = 'cpu'\na = 'b + 1'\nb = 'c'\nc = '2 * A'", 3, "a -> b -> c -> a"),
@@ -55,6 +70,8 @@ fn a_mistake_is_named_with_its_line_before_the_program_starts() {
         ("[examon]\nhost = 'n1'\nchannel = 'org/#'", 3, "wildcard"),
         ("[examon]\n\ninterval = -1", 3, "0.001 to 30 seconds"),
         ("[examon]\npassword = hunter2", 2, "quote"),
+        ("[tunables]\npassword = 'hunter2'", 2, "expected a number"),
+        ("examon = 'mqtt://me:hunter2@127.0.0.1'", 1, "the table [examon]"),
         ("[tunables]\nsample_rat = 5", 2, "`sample_rate`"),
         ("[tunables]\nbuckets = 3", 2, "multiple of 2"),
         ("enable = [\n'cpu',\n'rss@/Code/*/f']", 3, "no meaning"),

@@ -1,6 +1,7 @@
 //! When the broker is dialled, how, and what is said when it cannot be.
 
 use std::fs;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -30,6 +31,43 @@ fn it_is_subscribed_only_while_a_metric_is_enabled_and_sends_no_command() {
     let log = broker.log();
     assert_eq!(log.matches("Received DISCONNECT from paradyn").count(), 1, "{log}");
     assert!(!log.contains("Received PUBLISH from paradyn"), "{log}");
+}
+
+#[test]
+fn a_default_run_lets_go_of_the_broker_when_energy_is_disabled() {
+    let sandbox = Sandbox::new();
+    let broker = Broker::start(&sandbox);
+    let _run = sandbox.live(&format!("run {} -- {JOB}", broker.options()));
+    broker.await_subscribers(1);
+    assert_eq!(sandbox.json("disable energy")["collecting"], false);
+    broker.await_subscriptions(&sandbox, 0);
+}
+
+#[test]
+fn an_outage_is_told_at_once_and_only_once_and_status_says_when_it_is_over() {
+    let sandbox = Sandbox::new();
+    let broker = Broker::start(&sandbox);
+    let run = sandbox.live(&format!("run --no-consult -e energy {} -- {JOB}", broker.options()));
+    broker.await_subscribers(1);
+    let warnings = || run.stderr().matches("the connection to the Examon broker").count();
+    let _broker =
+        broker.restart(&sandbox, || eventually("a warning", || (warnings() > 0).then_some(())));
+    sandbox.until("status", |status| source(status, "examon")["state"] == "active");
+    assert_has(&sandbox.text("status"), &["(earlier): the connection"]);
+    assert_eq!(warnings(), 1);
+}
+
+#[test]
+fn a_run_shorter_than_a_period_does_not_blame_the_settings() {
+    let sandbox = Sandbox::new();
+    let broker = Broker::start(&sandbox);
+    let line = format!("run --no-consult -e energy {} -- sleep 0.2", broker.options());
+    let said = eventually("a run that is short, also on a loaded machine", || {
+        let began = Instant::now();
+        let said = succeed(&mut sandbox.fe(&line)).stderr;
+        (began.elapsed() < Duration::from_secs(2)).then_some(said)
+    });
+    assert_has(&String::from_utf8(said).unwrap(), &["Not measured: energy", "its period"]);
 }
 
 #[test]

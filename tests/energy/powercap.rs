@@ -3,8 +3,8 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use crate::JOB;
 use crate::support::{Sandbox, assert_has, assert_near, succeed};
+use crate::{JOB, source};
 
 const MOST: u64 = 262_143_328_850;
 /// Each zone's folder and name, and its microjoules at each step. Only the first three count.
@@ -40,10 +40,11 @@ fn packages_and_memory_add_up_through_a_wrap() {
     let mut command = sandbox.fe(&format!("run -o a -e energy -- {JOB}"));
     command.env("PARADYN_POWERCAP", sandbox.path("powercap"));
     let mut run = sandbox.start("run", command);
-    for step in 0..4 {
+    sandbox.until("status", |status| source(status, "powercap")["state"] == "active");
+    for step in 1..=4 {
+        lay_out(&sandbox, step);
         let so_far = 63.0 * step as f64;
         sandbox.until("show energy", |shown| shown["total"].as_f64() > Some(so_far - 0.1));
-        lay_out(&sandbox, step + 1);
     }
     sandbox.touch("done");
     assert!(run.wait().success());
@@ -65,4 +66,15 @@ fn a_counter_that_cannot_be_read_gives_no_energy_at_all() {
         );
     }
     assert!(sandbox.json("show energy --from a")["total"].is_null());
+}
+
+#[test]
+fn counters_that_never_move_give_no_energy() {
+    let sandbox = Sandbox::new();
+    lay_out(&sandbox, 0);
+    let mut run = sandbox.fe("run --no-consult -o a -e power -- sleep 0.5");
+    let said = succeed(run.env("PARADYN_POWERCAP", sandbox.path("powercap"))).stderr;
+    assert_has(&String::from_utf8(said).unwrap(), &["Not measured: energy", "never moved"]);
+    assert!(sandbox.json("show energy --from a")["total"].is_null());
+    assert!(sandbox.json("report --from a")["energy"].is_null());
 }

@@ -26,7 +26,7 @@ const TOLD: [&str; 7] =
     ["cpu", "cpu_inclusive", "energy", "region_calls", "region_time", "sleep_wait", "sync_wait"];
 
 pub async fn report(cli::Report { markdown, phase, source }: cli::Report) -> Result<()> {
-    let report = gather(&source.open().await?, &phase).await?;
+    let report = gather(&source.open().await?, &phase, &[]).await?;
     source
         .live
         .format
@@ -36,9 +36,10 @@ pub async fn report(cli::Report { markdown, phase, source }: cli::Report) -> Res
 /// Reports on stderr, from the archive: what is shown is what was saved.
 pub async fn last_words(saved: &Saved, plan: &Plan) -> Result<()> {
     let path = Path::new(&saved.archive);
-    let mut report = gather(&open_archive(path).await?, "global").await?;
+    let with_inputs = plan.asked()?.into_iter().chain(plan.pairs_asked_for()?);
+    let asked = Vec::from_iter(with_inputs.map(|pair| pair.by(None)));
+    let mut report = gather(&open_archive(path).await?, "global", &asked).await?;
     if report.diagnosis.is_some() {
-        let asked = Vec::from_iter(plan.pairs_asked_for()?.into_iter().map(|pair| pair.by(None)));
         // The findings are the answer. `report` has the rest.
         report.totals.retain(|it| asked.contains(&it.pair) || it.pair.metric == "energy");
         report.functions.truncate(HOTTEST / 2);
@@ -57,7 +58,8 @@ pub async fn last_words(saved: &Saved, plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-async fn gather(client: &Client, phase: &str) -> Result<Report> {
+/// A derived metric without a value is left out, unless it was `asked` for.
+async fn gather(client: &Client, phase: &str, asked: &[Pair]) -> Result<Report> {
     let (status, phases, metrics, diagnosis) =
         tokio::try_join!(client.status(), client.phases(), client.metrics(), client.diagnosis())?;
     let phases = Phases::restore(phases).unwrap_or_default();
@@ -89,7 +91,8 @@ async fn gather(client: &Client, phase: &str) -> Result<Report> {
         }
     }
 
-    totals.extend(reader.derived(metrics, &totals).await?);
+    let derived = reader.derived(metrics, &totals).await?.into_iter();
+    totals.extend(derived.filter(|it| it.series.total.is_some() || asked.contains(&it.pair)));
 
     let is_of_mpi = |answer: &Answer| OF_MPI.contains(&answer.pair.metric.as_str());
     if totals.iter().filter(|it| is_of_mpi(it)).all(|it| it.series.total == Some(0.0)) {
@@ -148,8 +151,7 @@ impl Reader<'_> {
                 let pair = Pair::new(&metric.name, focus.clone());
                 let has = |input: &Pair| totals.iter().any(|answer| answer.pair == *input);
                 if catalog.collected_for(&pair).iter().all(has) {
-                    answers
-                        .extend(self.read(pair, 1).await?.filter(|it| it.series.total.is_some()));
+                    answers.extend(self.read(pair, 1).await?);
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! `status`.
 
 use anyhow::Result;
+use paradyn_model::batch::SourceState;
 use paradyn_model::status::{DaemonState, DaemonStatus, InstanceStatus, Status};
 use paradyn_model::{Nanos, Phase};
 
@@ -63,8 +64,10 @@ fn daemons(daemons: &[DaemonStatus]) -> String {
                 Vec::from_iter(source.counts.iter().map(|(name, n)| format!("{name} {n}")));
             details.push(format!("{} on {}: {}", source.name, daemon.host, counts.join(", ")));
         }
-        let troubled = daemon.sources.iter().filter(|source| !source.detail.is_empty());
-        details.extend(troubled.map(|s| format!("{} on {}: {}", s.name, daemon.host, s.detail)));
+        for source in daemon.sources.iter().filter(|source| !source.detail.is_empty()) {
+            let when = if source.state == SourceState::Active { " (earlier)" } else { "" };
+            details.push(format!("{} on {}{when}: {}", source.name, daemon.host, source.detail));
+        }
     }
     table.render() + &view::lines(details)
 }

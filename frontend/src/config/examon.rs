@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 use toml::{Spanned, Value};
 
 use super::text::{self, Text};
-use super::values::{Broker, DramUnit, Period, Topic};
+use super::values::{Broker, BrokerParser, DramUnit, Period, Topic};
 
 const USUAL_CHANNEL: &str = "org/antarex/cluster/testcluster";
 const PLAIN_PORT: u16 = 1883;
@@ -27,7 +27,7 @@ const PASSWORD_VARIABLE: &str = "PARADYN_EXAMON_PASSWORD";
 pub struct ExamonOptions {
     /// The site's MQTT broker, for energy and other sensors; `none` for none
     #[arg(long = "examon-broker", value_name = "HOST[:PORT]", env = "PARADYN_EXAMON_BROKER")]
-    #[arg(hide_env_values = true)]
+    #[arg(hide_env_values = true, value_parser = BrokerParser)]
     #[serde(deserialize_with = "parsed")]
     broker: Option<Broker>,
     /// Its port [default: 1883, or 8883 with TLS]

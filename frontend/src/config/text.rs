@@ -34,8 +34,9 @@ impl Text {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         // The parser's own rendering quotes the line, which may hold a password.
         toml::from_str(&self.text).map_err(|error| {
-            let message = error.message().replace("unknown field", "unknown key");
+            let message = without_value(error.message()).replace("unknown field", "unknown key");
             let message = message.replace("expected f64", "expected a number");
+            let message = message.replace("struct ExamonOptions", "the table [examon]");
             let is_at_top = message.starts_with("unknown key") && message.contains("`metrics`");
             let hint = if is_at_top { ". Derived metrics go under [metrics]" } else { "" };
             self.error(error.span().unwrap_or_default().start, message + hint)
@@ -58,6 +59,15 @@ impl Text {
     fn error(&self, offset: usize, cause: impl Display) -> Error {
         let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
         anyhow!("{}, line {line}: {cause:#}", self.path.display())
+    }
+}
+
+/// A text that stands in the wrong place may be a password.
+fn without_value(message: &str) -> String {
+    match message.strip_prefix("invalid type: string ").and_then(|it| it.rsplit_once(", expected"))
+    {
+        Some((_, wanted)) => format!("this is no place for a text, expected{wanted}"),
+        None => message.to_owned(),
     }
 }
 

@@ -1,11 +1,14 @@
 //! The values that Examon's settings take.
 
+use std::ffi::OsStr;
 use std::net::Ipv6Addr;
 use std::num::NonZeroU16;
 use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, bail, ensure};
+use clap::builder::TypedValueParser;
+use clap::error::ErrorKind;
 use paradyn_model::Nanos;
 
 /// `HOST[:PORT]`, or the same as an `mqtt://` or `mqtts://` address.
@@ -36,12 +39,32 @@ impl FromStr for Broker {
         let is_host =
             (is_name && (!host.is_empty() || text.is_empty())) || host.parse::<Ipv6Addr>().is_ok();
         ensure!(
-            is_host,
+            is_host && !address.contains('@'),
             "write HOST or HOST:PORT; a user name and a password are settings of their own"
         );
         let port = split.map(|(_, port)| port.parse().ok().context("a port is from 1 to 65535"));
         let host = if host == "none" { String::new() } else { host.to_owned() };
         Ok(Self { host, port: port.transpose()?, is_secure })
+    }
+}
+
+/// Reads the flag. Clap's own error would repeat an address with a password in it.
+#[derive(Clone)]
+pub struct BrokerParser;
+
+impl TypedValueParser for BrokerParser {
+    type Value = Broker;
+
+    fn parse_ref(
+        &self,
+        _: &clap::Command,
+        _: Option<&clap::Arg>,
+        text: &OsStr,
+    ) -> Result<Broker, clap::Error> {
+        text.to_string_lossy().parse().map_err(|cause| {
+            let message = format!("invalid --examon-broker or PARADYN_EXAMON_BROKER: {cause}\n");
+            clap::Error::raw(ErrorKind::ValueValidation, message)
+        })
     }
 }
 

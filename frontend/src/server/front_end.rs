@@ -13,7 +13,6 @@ use paradyn_api::locate::{Folder, LocateError};
 use paradyn_api::pb::client_service_server::ClientServiceServer;
 use paradyn_api::pb::daemon_service_server::DaemonServiceServer;
 use paradyn_datamgr::DataManager;
-use paradyn_model::Pair;
 use paradyn_model::status::Run;
 use paradyn_model::user::{Flags, Scope, UserId};
 use paradyn_query::Store;
@@ -33,6 +32,7 @@ use super::hub::Hub;
 use super::network::Network;
 use super::new_archive::NewArchive;
 use super::signals::Signals;
+use super::warnings::Warnings;
 use crate::consulting::Consulting;
 use crate::listen::Listen;
 use crate::plan::{Name, Plan};
@@ -59,8 +59,7 @@ pub struct FrontEnd {
     consulting: Option<Consulting>,
     server: JoinHandle<()>,
     signals: Signals,
-    /// The pairs of `-e` that no daemon has refused so far.
-    unrefused: Vec<Pair>,
+    warnings: Warnings,
 }
 
 /// Why a front end ends.
@@ -103,7 +102,7 @@ impl FrontEnd {
         let consulting = OptionFuture::from(consulting).await.transpose()?;
         let archiver = Archiver::start(hub.clone(), &std::path::absolute(archive.path())?)?;
         archive.keep(true);
-        let unrefused = plan.pairs_asked_for()?;
+        let warnings = Warnings::about(plan.pairs_asked_for()?);
         Ok(Self {
             hub,
             name,
@@ -114,7 +113,7 @@ impl FrontEnd {
             consulting,
             server,
             signals,
-            unrefused,
+            warnings,
         })
     }
 
@@ -168,7 +167,7 @@ impl FrontEnd {
                     ending = &mut end => break ending,
                     () = self.hub.stop.notified() => break Ending::Stopped,
                     () = &mut signalled => break Ending::Stopped,
-                    _ = ticks.tick() => tick(&self.hub, &mut self.unrefused),
+                    _ = ticks.tick() => tick(&self.hub, &mut self.warnings),
                 }
             }
         };
@@ -213,18 +212,12 @@ impl FrontEnd {
     }
 }
 
-/// Ticks, and says at once if something that was asked for cannot be had: the job may run for days.
-fn tick(hub: &Hub, unrefused: &mut Vec<Pair>) {
-    let mut refusals = Vec::new();
-    hub.with(|manager| {
+fn tick(hub: &Hub, warnings: &mut Warnings) {
+    let new = hub.with(|manager| {
         manager.tick();
-        unrefused.retain(|pair| {
-            let reason = manager.instance(pair).and_then(|(instance, _)| instance.unavailable);
-            refusals.extend(reason.iter().map(|reason| format!("cannot measure {pair}: {reason}")));
-            reason.is_none()
-        });
+        warnings.take_new(manager)
     });
-    refusals.iter().for_each(|refusal| say(refusal));
+    new.iter().for_each(|warning| say(warning));
 }
 
 fn claim(wanted: &Name) -> Result<(String, UnixListener, Socket)> {

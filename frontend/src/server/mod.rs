@@ -11,6 +11,7 @@ mod new_archive;
 mod signals;
 mod subscriber;
 mod survey;
+mod warnings;
 
 use std::sync::Mutex;
 

@@ -9,10 +9,15 @@ use crate::context::Context;
 use crate::rows::RowTotals;
 use crate::source::{Turn, Value};
 
+const STUCK: &str = "the node's energy counters never moved, so they measure nothing";
+
 /// The running totals of one pair.
 pub struct Account {
     pair: Pair,
     is_counter: bool,
+    is_energy: bool,
+    /// Whether the energy counters have been seen, and have yet to move.
+    is_stuck: bool,
     number: Number,
     scale: f64,
     total: f64,
@@ -30,6 +35,8 @@ impl Account {
         Self {
             pair: pair.clone(),
             is_counter: sensors.is_none_or(|sensors| sensors.is_counter),
+            is_energy: sensors.is_none(),
+            is_stuck: false,
             number: sensors.map(|sensors| sensors.number).unwrap_or_default(),
             scale: sensors.map_or(1.0, |sensors| sensors.scale),
             total: 0.0,
@@ -57,6 +64,7 @@ impl Account {
         }
         if let (Turn::Last, Some((_, last))) = (turn, values.last_mut()) {
             last.caveat = self.shares.as_mut().and_then(|shares| shares.caveat.take());
+            last.caveat = self.is_stuck.then(|| STUCK.to_owned()).or(last.caveat.take());
         }
         values
     }
@@ -65,6 +73,11 @@ impl Account {
         let Some(mut amount) = piece.value.map(|value| value * self.scale) else {
             return f64::NAN.into();
         };
+        // No running node draws nothing, but a virtual machine can show counters that stand still.
+        self.is_stuck = self.is_energy && !self.has_measured && amount == 0.0;
+        if self.is_stuck {
+            return f64::NAN.into();
+        }
         self.has_measured = true;
         if let Some(shares) = &mut self.shares {
             let Some(of_pair) = shares.apportion(piece.interval, amount, &mut self.rows) else {

@@ -82,6 +82,15 @@ impl Session {
             Target::Energy => "cpu/+/erg_pkg",
             Target::Sensors(sensors) => &sensors.path,
         };
+        let listened = clock::now() - self.began;
+        let has_failed = matches!(shared.link, Link::Down(_));
+        if listened < survey::LISTEN_FOR.into() && !has_failed && shared.station.heard().is_empty()
+        {
+            return Some(format!(
+                "no sweep came from Examon in {:.2} s, which can be less than its period",
+                listened.secs()
+            ));
+        }
         self.deafness(shared).or_else(|| {
             let nearest = suggest::nearest(wanted, shared.station.heard().into_keys());
             Some(format!("Examon sent no number for {wanted} under {}.{nearest}", self.topic))
@@ -160,11 +169,10 @@ impl Source for ExamonSensors {
         let Some((_, last)) = values.last_mut() else { return Ok(values) };
         let mut paths = shared.station.meter(id.0).into_iter().flat_map(|meter| meter.paths());
         if turn == Turn::Last && !account.has_measured {
-            let excuse = session.excuse(&shared, id.0, target);
-            last.note = excuse.is_none().then(|| {
+            last.caveat = session.excuse(&shared, id.0, target).or(last.caveat.take());
+            last.note = last.caveat.is_none().then(|| {
                 "Too few of Examon's sweeps came: a counter needs two of every sensor.".to_owned()
             });
-            last.caveat = excuse.or(last.caveat.take());
         } else if *target == Target::Energy && account.has_measured && !had_measured {
             let has_dram = paths.any(|path| path.ends_with("erg_dram"));
             last.note = (!has_dram).then(|| super::NO_DRAM.to_owned());

@@ -134,7 +134,7 @@ impl Source for Powercap {
         account.follow(&mut self.regions, turn, cx);
         let needs_note = !account.has_measured && self.zones.values().all(|zone| !zone.is_dram);
         let mut values = account.enter(&pieces, turn, cx);
-        if let Some((_, last)) = values.last_mut().filter(|_| needs_note) {
+        if let Some((_, last)) = values.last_mut().filter(|_| needs_note && account.has_measured) {
             last.note = Some(NO_DRAM.to_owned());
         }
         Ok(values)

@@ -12,7 +12,7 @@ use super::SET_A_BROKER;
 use super::examon::Session;
 
 /// Longer than a sweep of `pmu_pub`.
-const LISTEN_FOR: Duration = Duration::from_millis(2500);
+pub(super) const LISTEN_FOR: Duration = Duration::from_millis(2500);
 const GLANCE: Duration = Duration::from_millis(20);
 
 /// Listens until `is_enough`, and gives what `tell` makes of it, or why nothing was heard.
