@@ -68,12 +68,14 @@ fn a_late_thread_is_named_live_and_in_every_form_of_the_saved_report() {
 }
 
 #[test]
-fn a_sleep_between_regions_is_a_serial_section() {
-    let (sandbox, mut run) = start("", "serial", "");
-    assert_eq!(
-        found(&sandbox, &mut run, "SerialSection", &["sleeps in nap"])["focus"],
-        "/Code/faults/nap"
-    );
+fn a_sleep_between_regions_or_in_a_single_is_a_serial_section() {
+    for fault in ["serial", "single"] {
+        let (sandbox, mut run) = start("", fault, "");
+        assert_eq!(
+            found(&sandbox, &mut run, "SerialSection", &["in nap"])["focus"],
+            "/Code/faults/nap"
+        );
+    }
 }
 
 #[test]

@@ -6,6 +6,8 @@ use paradyn_model::Path;
 
 /// How the barrier that ends a parallel region is named.
 pub const END_OF: &str = "end of ";
+/// And the one that follows a `single`.
+pub const AFTER_SINGLE: &str = "after single ";
 
 /// The last name in `path`.
 pub fn name(path: &Path) -> &str {
@@ -30,7 +32,8 @@ pub struct Site<'a> {
 
 impl<'a> Site<'a> {
     pub fn of(path: &'a Path) -> Self {
-        let name = name(path).trim_start_matches(END_OF).trim_end_matches(" (inside)");
+        let name = name(path).trim_start_matches(END_OF).trim_start_matches(AFTER_SINGLE);
+        let name = name.trim_end_matches(" (inside)");
         match name.rsplit_once('@') {
             Some((function, at)) => Self { function: Some(function), at },
             None => Self { function: None, at: name },

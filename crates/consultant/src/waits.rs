@@ -9,6 +9,9 @@ use crate::window::Window;
 /// Waits that last less than this many seconds on average are the price of the construct itself.
 pub const BRIEF: f64 = 20e-6;
 
+/// The most seconds that a page fault, with the release of its page, or a cached read or write takes.
+pub const KERNEL_CALL: f64 = 4e-6;
+
 /// What kind of thing threads wait at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -150,16 +153,12 @@ impl<'a> Window<'a> {
             waits.filter(|(object, _)| self.mean_wait(object).is_some_and(|s| s > 2.5 * BRIEF));
         let long: f64 = long.map(|(_, rate)| rate).sum();
         let serial = self.rate(SERIAL_CODE).filter(|_| !self.parallel_regions().is_empty());
-        let alone = serial.unwrap_or(0.0) + team.all.io + team.all.sleep;
-        let idle = alone * (team.width / team.processes - 1.0).max(0.0);
-        self.share(
-            team.width
-                - team.all.work
-                - team.all.io
-                - team.all.sleep
-                - idle
-                - long
-                - team.all.queued,
-        )
+        // What the kernel does for page faults and I/O is the program's too.
+        let calls = [FAULTS, IO_OPS].map(|signal| self.rate(signal).unwrap_or(0.0));
+        let kernel = team.all.system.min(calls.iter().sum::<f64>() * KERNEL_CALL);
+        let elsewhere = team.all.io + team.all.sleep + kernel;
+        let idle =
+            (serial.unwrap_or(0.0) + elsewhere) * (team.width / team.processes - 1.0).max(0.0);
+        self.share(team.width - team.all.work - team.all.queued - elsewhere - idle - long)
     }
 }

@@ -71,7 +71,7 @@ impl Inputs {
         let answers: Option<Vec<_>> = answers.iter().map(Option::as_ref).collect();
         let answers = answers.ok_or(Missing::NotCollected)?;
         let of_phase = &answers[..METRICS.len()];
-        let known = || of_phase.iter().copied().filter(|it| is_known(it));
+        let known = || of_phase.iter().copied().filter(|it| it.series.total.is_some());
         let measured = known().map(|answer| answer.series.measured).max().unwrap_or_default();
         let is_short = |answer: &Answer| answer.series.measured + NEGLIGIBLE < measured;
         // A process that cannot be observed turns a zero into no figure at all.
@@ -122,10 +122,4 @@ impl Inputs {
             sees_openmp,
         })
     }
-}
-
-/// The time before an unobserved process was noticed can still give a total of zero.
-fn is_known(answer: &Answer) -> bool {
-    let is_refused = answer.notes.iter().any(|note| note.contains(" is unavailable: "));
-    answer.series.total.is_some_and(|total| total > 0.0 || !is_refused)
 }

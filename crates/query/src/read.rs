@@ -71,6 +71,12 @@ pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
             (!query.totals_only).then(|| notes::absent_resource(store, &pair.focus)).flatten(),
         );
     }
+    // A daemon can take a reading or two before it notices that it cannot see a process.
+    if series.total == Some(0.0) && data.leaves().iter().any(|it| it.instance.unavailable.is_some())
+    {
+        series.points.fill(None);
+        series.total = None;
+    }
     let labels = labels::of(store, &pair, phase, &data.leaves());
     notes.extend(labels::mark_gaps(&labels, &mut series));
     let (rows, row_count) = match pair.by {

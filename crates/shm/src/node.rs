@@ -56,11 +56,13 @@ pub enum Kind {
     MpiSetup,
     /// The time between those two, in the thread that calls them. It has one such account.
     Rank,
+    /// The first barrier after a `single`.
+    SingleBarrier,
 }
 
 impl Kind {
     /// Every kind, in the order of their numbers.
-    pub const ALL: [Self; 22] = {
+    pub const ALL: [Self; 23] = {
         use Kind::*;
         [
             Parallel,
@@ -85,6 +87,7 @@ impl Kind {
             MpiLocal,
             MpiSetup,
             Rank,
+            SingleBarrier,
         ]
     };
 

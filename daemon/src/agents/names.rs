@@ -112,6 +112,7 @@ impl Names {
             (_, _, _, Some(outer)) => format!("{outer} (inside)"),
             _ => UNKNOWN.to_owned(),
         };
+        let name = if kind == Kind::SingleBarrier { format!("after single {name}") } else { name };
         let (tree, group) = group_of(kind);
         let names = match kind {
             Kind::Member | Kind::Rank => vec![OUTSIDE.to_owned()],
@@ -178,7 +179,7 @@ fn group_of(kind: Kind) -> (Tree, &'static str) {
             (Tree::Region, "OpenMP")
         }
         User | Rank => (Tree::Region, "User"),
-        Join | Barrier | ThreadBarrier => (Tree::SyncObject, "Barrier"),
+        Join | Barrier | SingleBarrier | ThreadBarrier => (Tree::SyncObject, "Barrier"),
         Critical | Lock | Mutex => (Tree::SyncObject, "Lock"),
         Ordered => (Tree::SyncObject, "Ordered"),
         Taskwait | Taskgroup => (Tree::SyncObject, "Taskwait"),

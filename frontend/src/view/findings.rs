@@ -108,11 +108,15 @@ impl Findings<'_> {
         }
         let could_not = |hypothesis: &str| {
             let mut tests = self.diagnosis.tests.iter();
-            tests.any(|t| t.hypothesis == hypothesis && t.verdict == Verdict::Unknown)
+            tests.any(|t| {
+                t.hypothesis == hypothesis && t.focus.is_whole() && t.verdict == Verdict::Unknown
+            })
         };
         let so_far = if self.live { " so far" } else { "" };
         Some(if self.end - self.phase.start < TOO_SHORT {
             format!("Too short for a diagnosis{so_far}.")
+        } else if could_not("Oversubscription") && could_not("CPUBound") {
+            format!("Too little was measured for a diagnosis{so_far}.")
         } else if could_not("LoadImbalance") && !self.live {
             "No bottleneck was found, but waits between threads could not be measured.".to_owned()
         } else {

@@ -38,6 +38,13 @@ int main(int count, char **words) {
                 usleep(10000);
                 if (omp_get_thread_num() == 1) load_table();
             }
+        } else if (!strcmp(words[1], "single")) {
+#pragma omp parallel num_threads(2)
+            {
+#pragma omp single
+                load_table();
+                usleep(10000);
+            }
         } else if (!strcmp(words[1], "serial")) {
 #pragma omp parallel num_threads(2)
             sink = 3;

@@ -100,6 +100,7 @@ pub(super) fn next_section<const N: usize>(call: Call<N, impl Real<N>>) -> usize
 
 pub(super) fn single(call: Call<0, impl Real<0>>) -> usize {
     let result = call.forward();
+    call.thread.meet_single();
     if is_true(result) {
         call.thread.begin_blocks(Kind::Single, call.site, 0);
     }
@@ -109,11 +110,14 @@ pub(super) fn single(call: Call<0, impl Real<0>>) -> usize {
 /// The thread that is to run the block gets null at once, and comes to the barrier afterwards. The
 /// others wait for its data in here, and which kind a thread is shows only when the call returns.
 pub(super) fn single_with_copy(call: Call<0, impl Real<0>>) -> usize {
-    let outer = call.thread.begin_unseen_wait(Kind::Barrier, call.site);
+    let outer = call.thread.begin_unseen_wait(Kind::SingleBarrier, call.site);
     let data = unclocked(call.thread, || call.forward());
     call.thread.end_unseen_wait(&outer);
     match data {
-        0 => call.thread.begin_blocks(Kind::Single, call.site, 0),
+        0 => {
+            call.thread.meet_single();
+            call.thread.begin_blocks(Kind::Single, call.site, 0);
+        }
         _ => call.thread.pass_barrier(),
     }
     data

@@ -124,6 +124,7 @@ pub(super) extern "C" fn work(
     const LOOP: c_int = 1;
     const SECTIONS: c_int = 2;
     const SINGLE: c_int = 3;
+    const OTHERS_SINGLE: c_int = 4;
     const STATIC_LOOP: c_int = 10;
     const LAST_LOOP: c_int = 13;
     let Some(thread) = Thread::current() else { return };
@@ -136,7 +137,11 @@ pub(super) extern "C" fn work(
             thread.ompt.sections.take();
             thread.begin_blocks(Kind::Sections, call, 0);
         }
-        SINGLE => thread.begin_blocks(Kind::Single, call, 0),
+        SINGLE => {
+            thread.meet_single();
+            thread.begin_blocks(Kind::Single, call, 0);
+        }
+        OTHERS_SINGLE if endpoint == BEGIN => thread.meet_single(),
         _ => {}
     }
 }

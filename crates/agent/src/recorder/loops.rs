@@ -21,12 +21,14 @@ pub enum Schedule {
 pub(super) struct Share {
     /// Where its chunks are counted; `None` outside a dynamic loop.
     chunks: Option<&'static Account>,
-    /// Since the last barrier: the site of what looked like an inlined loop, or [`DISPATCHED`].
+    /// Since the last barrier: the site of what looked like an inlined loop, or a mark.
     inlined: usize,
 }
 
 /// The runtime has dealt out work, so what looks like an inlined loop is more likely not one.
 const DISPATCHED: usize = 1;
+/// The last construct was a `single`.
+const AFTER_SINGLE: usize = 2;
 
 impl Thread {
     /// The thread enters a loop.
@@ -47,6 +49,23 @@ impl Thread {
         self.member.share.update(|share| Share { chunks: None, ..share });
         let sharing = if kind == Kind::Single { Sharing::Single } else { Sharing::Sections };
         self.graph(|graph| graph.work_begin(self.entry(kind, call, body).node, sharing));
+    }
+
+    /// The thread comes to a `single`, whichever runs it.
+    #[inline]
+    pub fn meet_single(&self) {
+        self.settle_inlined_loop();
+        self.member.share.set(Share { chunks: None, inlined: AFTER_SINGLE });
+    }
+
+    /// What the barrier that the thread comes to now is.
+    #[inline(always)]
+    pub(super) fn kind_of_barrier(&self) -> Kind {
+        if self.member.share.get().inlined == AFTER_SINGLE {
+            Kind::SingleBarrier
+        } else {
+            Kind::Barrier
+        }
     }
 
     /// The thread begins a chunk, with these `bounds`.
@@ -75,7 +94,7 @@ impl Thread {
     #[inline(always)]
     pub fn suspect_inlined_loop(&self, call: usize) {
         let share = self.member.share.get();
-        if share.inlined == 0 && self.member.is_in_team() {
+        if matches!(share.inlined, 0 | AFTER_SINGLE) && self.member.is_in_team() {
             self.member.share.set(Share { inlined: call, ..share });
         }
     }
@@ -84,7 +103,7 @@ impl Thread {
     #[inline(always)]
     pub(super) fn settle_inlined_loop(&self) {
         let call = self.member.share.take().inlined;
-        if call > DISPATCHED {
+        if call > AFTER_SINGLE {
             self.count(Kind::InlinedLoop, call);
         }
     }

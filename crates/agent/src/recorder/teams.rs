@@ -321,7 +321,7 @@ impl Thread {
     #[inline(always)]
     pub fn begin_barrier(&self, call: usize) -> Suspended {
         self.graph(|graph| graph.wait_begin(Wait::Barrier));
-        let (outer, at) = self.start_waiting(Kind::Barrier, call, Want::NOTHING);
+        let (outer, at) = self.start_waiting(self.kind_of_barrier(), call, Want::NOTHING);
         let Barrier { count, arrived, .. } = self.member.barrier.get();
         let (count, now) = (count.wrapping_add(1), at.time_for(Want::WAITS));
         self.member.barrier.set(Barrier { count, arrived: now, current: None });

@@ -58,7 +58,8 @@ fn sections_and_single_run_once_and_are_no_chunks() {
     for toolchain in [GCC, CLANG, GCC_ON_LIBOMP] {
         let reading = play(toolchain, SOURCE, "blocks");
         assert_eq!((reading.count(Kind::Parallel), reading.count(Kind::InlinedLoop)), (2, 0));
-        assert!(reading.count(Kind::Barrier) >= 6);
+        assert!(reading.count(Kind::Barrier) + reading.count(Kind::SingleBarrier) >= 6);
+        assert!(reading.count(Kind::SingleBarrier) >= 2);
     }
 }
 

@@ -4,13 +4,12 @@ use paradyn_model::{Pair, Path, Tree};
 
 use crate::hypothesis::{Case, Explanation, Hypothesis};
 use crate::signal::{FAULTS, RSS, SYSTEM};
+use crate::waits::KERNEL_CALL;
 use crate::window::Window;
 use crate::words::{bytes, count, in_code, percent};
 
 /// The smallest page, in bytes.
 const PAGE: f64 = 4096.0;
-/// The most seconds that a fault, and the release of its page, cost.
-const A_FAULT: f64 = 4e-6;
 /// Each page must be touched once. It takes this many times the memory to be more than that.
 const OVER_AND_OVER: f64 = 3.0;
 
@@ -43,7 +42,10 @@ impl Hypothesis for ExcessivePageFaults {
 
     fn share(&self, window: &Window, _: &Path) -> Option<f64> {
         let team = window.team()?;
-        Some(team.most(|usage| usage.system).min(window.rate(FAULTS)? * A_FAULT / team.processes))
+        Some(
+            team.most(|usage| usage.system)
+                .min(window.rate(FAULTS)? * KERNEL_CALL / team.processes),
+        )
     }
 
     fn explain(&self, case: &mut Case) -> Option<Explanation> {

@@ -3,7 +3,7 @@
 use paradyn_model::{Path, Tree};
 
 use crate::hypothesis::{Case, Explanation, Hypothesis};
-use crate::place::{Code, Site, name};
+use crate::place::{AFTER_SINGLE, Code, Site, name};
 use crate::signal::*;
 use crate::waits::{Kind, describe, is_join, openmp};
 use crate::window::Window;
@@ -81,35 +81,38 @@ fn between_regions(case: &mut Case) -> Option<Explanation> {
     })
 }
 
-/// The function that runs only while all the others wait at the case's barrier.
+/// The function that one thread runs alone while the others wait at the case's barrier.
 fn run_alone(case: &mut Case, region: &Path) -> Option<Code> {
-    let waited = case.cite(WAIT_OBJECT)?.row(case.suspect) / (case.window.roster.team_size - 1.0);
+    let (barrier, window) = (case.suspect, case.window.clone());
+    let (threads, culprit) = (window.roster.team_size, case.culprit(barrier)?);
+    let is_certain = name(barrier).starts_with(AFTER_SINGLE);
+    // `master` leaves no trace, and neither does a `single` that ends its region. A loop whose
+    // first iterations do something of their own looks much the same.
+    let (passes, chunks) = (case.cite(WAIT_OPS)?.row(barrier), case.cite(CHUNKS)?.row(region));
+    let is_likely = match is_join(barrier) {
+        true => chunks == 0.0 && window.wait_share(barrier)? > 0.9 * (1.0 - 1.0 / threads),
+        false => is_first(&culprit.path) && chunks < passes * 1.5,
+    };
+    (is_certain || is_likely).then_some(())?;
+
+    let waited = case.cite(WAIT_OBJECT)?.row(barrier) / (threads - 1.0);
     let fits = |rate: f64| (rate / waited - 1.0).abs() <= TOLERANCE;
-    let culprit = case.culprit(case.suspect)?;
-    // If the threads take turns at it, none has more than the rest.
-    match case.delay(&culprit.path, Some(region), waited).as_ref().and_then(|delay| delay.code()) {
-        Some(code) => {
-            let total = |signal| case.window.of(signal).map_or(0.0, |all| all.row(&code.function));
-            fits(total(WORK_CODE) + total(SLEEP_CODE)).then(|| code.clone())
-        }
-        None => case.hottest_that(WORK_CODE.on(&case.within(Some(region))), fits),
+    match case.delay(&culprit.path, Some(region), waited) {
+        Some(delay) if delay.is_explained(case) => None,
+        Some(delay) => delay.code().cloned().filter(|code| {
+            let total = |signal| window.of(signal).map_or(0.0, |all| all.row(&code.function));
+            is_certain || fits(total(WORK_CODE) + total(SLEEP_CODE))
+        }),
+        // The threads take turns at it, so none has more than the rest.
+        None => case
+            .hottest_that(WORK_CODE.on(&case.within(Some(region))), fits)
+            .or_else(|| case.hottest_that(SLEEP_CODE.into(), fits)),
     }
 }
 
 fn within_region(case: &mut Case) -> Option<Explanation> {
-    let (barrier, window) = (case.suspect, case.window.clone());
-    let (region, threads) = (window.region_of(barrier)?, window.roster.team_size);
-    // A loop whose last iterations do something of their own looks much the same. But each static
-    // loop has one chunk for each thread, and one barrier unless it ends its region.
-    let (ops, chunks) = (case.cite(WAIT_OPS)?, case.cite(CHUNKS)?.row(region));
-    let inner =
-        window.waits_in(Some(region), &[Kind::Barrier]).into_iter().filter(|w| !is_join(w.0));
-    let inner: f64 = inner.map(|(barrier, _)| ops.row(barrier)).sum();
-    let is_no_loops = match is_join(barrier) {
-        true => chunks == 0.0 && window.wait_share(barrier)? > 0.9 * (1.0 - 1.0 / threads),
-        false => inner > 1.2 * chunks || chunks > 4.0 * inner,
-    };
-    let code = is_no_loops.then(|| run_alone(case, region))??;
+    let barrier = case.suspect;
+    let code = run_alone(case, case.window.region_of(barrier)?)?;
     Some(Explanation {
         focus: Some(code.function.clone()),
         source: code.line.clone().or(Site::of(barrier).source()),

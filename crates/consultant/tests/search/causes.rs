@@ -83,6 +83,23 @@ fn serial_work_is_halved_on_two_threads_and_a_serial_sleep_goes_altogether() {
 }
 
 #[test]
+fn work_that_only_one_thread_does_is_serial_after_a_single_and_imbalance_after_a_loop() {
+    for (barrier, hypothesis) in
+        [("after single step@app.c:30", "SerialSection"), ("step@app.c:30", "LoadImbalance")]
+    {
+        let outcome = play(2.0, |_, now| {
+            let [a, b] = [0, 1].map(thread);
+            now.two_threads()
+                .runs_loop(0.6, 0.0)
+                .opens(REGION, 0.4, 0.0)
+                .works(&b, 0.4, "pack", REGION);
+            now.waits(&a, 0.4, &format!("Barrier/{barrier}"), REGION, &b);
+        });
+        assert_near(outcome.only(hypothesis, &["pack"]).saving, 0.2, 0.01);
+    }
+}
+
+#[test]
 fn two_faults_are_two_findings_with_the_larger_first() {
     let outcome = play(2.0, |_, now| {
         _ = now.two_threads().runs_loop(0.5, 0.6).works(&thread(0), 0.5, "output", "")
@@ -102,6 +119,21 @@ fn a_thread_that_is_late_for_its_io_is_no_imbalance() {
         now.add("io_wait", 0.5, &[&a, "/Code/app/checkpoint/app.c:40"]);
     });
     assert_near(outcome.only("ExcessiveIOBlockingTime", &["checkpoint"]).saving, 0.5, 0.01);
+}
+
+#[test]
+fn the_kernels_time_for_page_faults_is_not_blamed_on_small_regions_too() {
+    let outcome = play(2.0, |_, now| {
+        let own = thread(0);
+        now.two_threads().runs_loop(0.6, 0.0).add(
+            "region_calls",
+            5e4,
+            &[&format!("/Region/OpenMP/{REGION}")],
+        );
+        now.add("cpu", 0.4, &[&own]).add("cpu_system", 0.4, &[&own]).add("rss", 3e7, &[]);
+        now.add("page_faults", 3e5, &["/Code/app/fill/app.c:5"]);
+    });
+    outcome.only("ExcessivePageFaults", &["fill"]);
 }
 
 #[test]
