@@ -15,7 +15,7 @@ TEST_PACKAGES := $(MQTT_PACKAGES) $(32_BIT) $(PAPI_PACKAGES) \
 	openssh-server python3-mpi4py python3-venv slurm-client slurmctld slurmd sqlite3
 BENCH_PACKAGES := mosquitto clang-19 g++ gfortran lammps libomp-19-dev libopen-trace-format2-10 \
 	libpapi-dev linux-perf python3 $(MPI_PACKAGES)
-BENCHMARKS := lammps commands launch openmp task_graph mpi counters consultant examon
+BENCHMARKS := lammps commands launch openmp task_graph mpi counters consultant budget examon
 
 .PHONY: build demo test lint bench
 

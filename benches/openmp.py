@@ -63,16 +63,17 @@ def build(runtime: Runtime, source: str, name: str, *flags: str) -> str:
     return output
 
 
-def tools(runtime: Runtime) -> dict[str, Tool]:
-    def reference(name: str, *flags: str) -> Tool:
-        library = build(runtime, f"{runtime.name}.c", name, "-shared", "-fPIC", *flags)
-        return Tool(env={"LD_PRELOAD": library})
+def reference(runtime: Runtime, name: str, *flags: str) -> Tool:
+    library = build(runtime, f"{runtime.name}.c", name, "-shared", "-fPIC", *flags)
+    return Tool(env={"LD_PRELOAD": library})
 
+
+def tools(runtime: Runtime) -> dict[str, Tool]:
     return {
         BASELINE: Tool(),
-        "empty callbacks": reference("empty.so"),
+        "empty callbacks": reference(runtime, "empty.so"),
         "off": Tool([*RUN, "--no-consult", "--"]),
-        "floor": reference("floor.so", "-DFLOOR"),
+        "floor": reference(runtime, "floor.so", "-DFLOOR"),
         ON: Tool([*RUN, "--no-consult", *METRICS, "--"]),
         "on, and sampled": Tool([*RUN, "--no-consult", *METRICS, "-e", "cpu by Region", "--"]),
         "task graph": Tool([*RUN, "--no-consult", "-e", "task_graph", "--"]),

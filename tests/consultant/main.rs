@@ -79,6 +79,15 @@ fn a_sleep_between_regions_or_in_a_single_is_a_serial_section() {
 }
 
 #[test]
+fn asking_the_runtime_for_the_time_is_the_programs_own_work() {
+    let (sandbox, mut run) = start("", "clock", "CPUBound = 0.02\n");
+    found(&sandbox, &mut run, "CPUBound", &["watch_clock"]);
+    let [work, all] = ["cpu_work /Code/faults/watch_clock", "cpu"]
+        .map(|it| sandbox.total(&format!("{it} --from a")));
+    assert!(work > 0.5 * all, "{work} of {all}");
+}
+
+#[test]
 fn small_writes_into_the_page_cache_are_placed_in_the_program_and_not_in_libc() {
     let (sandbox, mut run) = start("", "small-io", "");
     let finding = found(&sandbox, &mut run, "TooManySmallIOOps", &["log_bytes"]);

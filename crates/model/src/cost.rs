@@ -1,6 +1,7 @@
 //! What collecting a pair costs, from how often its events happen.
 //!
-//! The costs of single events are what `make bench` finds that they add to the idle agent, rounded up.
+//! The costs of single events are what `make bench` finds that they add to the idle agent when the
+//! cores of a team lie far apart, which is about three times the least.
 
 use crate::{Pair, Tree, tunable};
 
@@ -10,9 +11,9 @@ pub const SAMPLE: f64 = 15e-6;
 const READING: f64 = 50e-6;
 
 /// Seconds for one event of each kind, counted and timed.
-pub const EVENT: Events = Events { regions: 20e-9, waits: 12e-9, tasks: 12e-9, chunks: 3e-9 };
+pub const EVENT: Events = Events { regions: 60e-9, waits: 30e-9, tasks: 25e-9, chunks: 5e-9 };
 /// Seconds for one event in a thread's log of states.
-const LOGGING: f64 = 6e-9;
+const LOGGING: f64 = 15e-9;
 
 /// A figure for each kind of event that the agent sees, such as how many a thread has a second.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -25,6 +25,11 @@ KEPT static void fill_scratch(void) {
     munmap(scratch, 1 << 20);
 }
 
+KEPT static void watch_clock(void) {
+    double began = omp_get_wtime();
+    while (omp_get_wtime() - began < 0.01) sink = 4;
+}
+
 int main(int count, char **words) {
     int file = open("log", O_WRONLY | O_CREAT, 0600);
     while (count == 2 && access("enough", F_OK) != 0) {
@@ -38,6 +43,8 @@ int main(int count, char **words) {
                 usleep(10000);
                 if (omp_get_thread_num() == 1) load_table();
             }
+        } else if (!strcmp(words[1], "clock")) {
+            watch_clock();
         } else if (!strcmp(words[1], "single")) {
 #pragma omp parallel num_threads(2)
             {

@@ -39,6 +39,7 @@ pub(super) struct Place {
     borrowed: bool,
     runtime: bool,
     does_io: bool,
+    reads_clock: bool,
     owner: Owner,
 }
 
@@ -90,7 +91,8 @@ impl Places {
             known => known,
         };
         let coordinates = |place: &Place| !matches!(place.owner, Owner::Program | Owner::Language);
-        let is_overhead = activity != Activity::Working || below_user().any(coordinates);
+        let is_overhead = activity != Activity::Working
+            || (below_user().any(coordinates) && !below_user().any(|place| place.reads_clock));
         let does_io = below_user().any(|place| place.does_io);
         let is_in_agent = self.frames.first().is_some_and(|place| place.owner == Owner::Agent);
         self.tidy(activity, is_in_agent, registry);
@@ -128,6 +130,7 @@ impl Places {
             borrowed,
             runtime,
             does_io: false,
+            reads_clock: false,
             owner,
         };
         self.frames.insert(0, place);
@@ -147,7 +150,17 @@ fn name(address: &Address, registry: &mut Registry) -> Rc<[Place]> {
         let borrowed = frame.is_system() && index + 1 < frames.len();
         let runtime = runtime::is_runtime(owner, frame);
         let does_io = runtime && runtime::does_io(frame);
-        Place { deepest, function, outlined: frame.outlined, borrowed, runtime, does_io, owner }
+        let reads_clock = runtime && runtime::reads_clock(file, frame);
+        Place {
+            deepest,
+            function,
+            outlined: frame.outlined,
+            borrowed,
+            runtime,
+            does_io,
+            reads_clock,
+            owner,
+        }
     };
     frames.iter().enumerate().map(place).collect()
 }

@@ -39,3 +39,9 @@ pub(super) fn does_io(frame: &Frame) -> bool {
     let plain = name.trim_start_matches("__libc_").trim_matches('_').trim_end_matches("64");
     FUNCTIONS.contains(&plain) || STARTS.iter().any(|start| name.starts_with(start))
 }
+
+/// Whether a runtime's frame only tells the time, as `omp_get_wtime` and `MPI_Wtime` do.
+pub(super) fn reads_clock(binary: &str, frame: &Frame) -> bool {
+    const PARTS: [&str; 5] = ["wtime", "Wtime", "clock_gettime", "gettimeofday", "__kmp_elapsed"];
+    binary == "[vdso]" || PARTS.iter().any(|part| frame.function.contains(part))
+}
