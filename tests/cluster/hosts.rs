@@ -6,8 +6,12 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::ops::Deref;
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
-use crate::support::{Background, Sandbox, eventually, is_root, succeed};
+use crate::support::{
+    BINARIES, Background, PATIENCE, Sandbox, eventually, finish, finish_within, is_root, succeed,
+};
 
 /// The host that has the switch.
 pub const LOGIN: &str = "login";
@@ -34,8 +38,13 @@ impl Hosts {
     pub fn new(count: usize) -> Option<Self> {
         if !is_root() {
             let mut again = Command::new("sudo");
-            again.args(["-n", "--"]).arg(std::env::current_exe().unwrap());
-            succeed(again.args(["--exact", std::thread::current().name().unwrap()]));
+            again.args(["-n", "--", "env"]);
+            again.args(std::env::var(BINARIES).map(|folder| format!("{BINARIES}={folder}")));
+            again.arg(std::env::current_exe().unwrap());
+            again.args(["--exact", std::thread::current().name().unwrap()]);
+            // A whole test, each of whose steps has a limit of its own.
+            let output = finish_within(4 * PATIENCE, &mut again).expect("the test hangs");
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
             return None;
         }
         let sandbox = Sandbox::new();
@@ -104,7 +113,7 @@ impl Hosts {
         done: impl Fn(&serde_json::Value) -> bool,
     ) -> serde_json::Value {
         eventually(line, || {
-            let output = self.on(host, &format!("paradyn-fe {line} --json")).output().unwrap();
+            let output = finish(&mut self.on(host, &format!("paradyn-fe {line} --json")));
             serde_json::from_slice(&output.stdout).ok().filter(&done)
         })
     }
@@ -130,7 +139,9 @@ impl Hosts {
 fn hold(mut command: Command, script: &str) -> (Child, String) {
     command.args(["sh", "-ec", &format!("{script}\n{HOLD}")]);
     let mut holder = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let pid = BufReader::new(holder.stdout.take().unwrap()).lines().next();
+    let (output, (sender, line)) = (holder.stdout.take().unwrap(), mpsc::channel());
+    std::thread::spawn(move || sender.send(BufReader::new(output).lines().next()));
+    let pid = line.recv_timeout(PATIENCE).expect("gave up waiting for a host");
     (holder, pid.expect("this machine does not let root make namespaces").unwrap())
 }
 
@@ -143,7 +154,13 @@ impl Deref for Hosts {
 
 impl Drop for Hosts {
     fn drop(&mut self) {
-        // Waiting closes its input.
-        self.holders.iter_mut().rev().for_each(|(_, holder, _)| drop(holder.wait()));
+        let start = Instant::now();
+        for (_, holder, _) in self.holders.iter_mut().rev() {
+            drop(holder.stdin.take());
+            while matches!(holder.try_wait(), Ok(None)) && start.elapsed() < PATIENCE {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            holder.kill().ok();
+        }
     }
 }

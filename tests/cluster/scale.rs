@@ -104,7 +104,8 @@ async fn a_breakdown_over_4096_ranks_is_a_summary_with_outliers_and_few_series()
     let serve = sandbox.start("serve", sandbox.fe("serve --no-consult -e 'cpu by Machine'"));
     sandbox.until("status", |_| true);
     let before = resident_bytes(serve.pid());
-    let periods = futures_util::future::join_all((0..NODES).map(|node| play(&sandbox, node))).await;
+    let periods = futures_util::future::join_all((0..NODES).map(|node| play(&sandbox, node)));
+    let periods = tokio::time::timeout(crate::support::PATIENCE, periods).await.unwrap();
     assert!(periods.into_iter().max() >= Some(Nanos::from_millis(400)));
     let growth = resident_bytes(serve.pid()) - before;
     println!("the front end grew by {:.1} MB", growth / 1e6);

@@ -9,10 +9,13 @@ use paradyn_api::contact::Contact;
 use paradyn_api::pb::client_service_client::ClientServiceClient;
 use paradyn_api::pb::daemon_service_client::DaemonServiceClient;
 use paradyn_api::{Keepalive, PROTOCOL, Place, pb};
+use tokio::time::timeout;
 use tonic::Code;
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
 
-use crate::support::{Background, Sandbox, assert_has, eventually, is_root};
+use crate::support::{
+    Background, PATIENCE, Sandbox, assert_has, eventually, finish, is_root, succeed,
+};
 
 fn listening(sandbox: &Sandbox, name: &str) -> (Background, Contact) {
     let mut command = sandbox.fe(&format!("serve --listen 127.0.0.1 --name {name} -o {name}"));
@@ -26,7 +29,7 @@ fn listening(sandbox: &Sandbox, name: &str) -> (Background, Contact) {
 }
 
 fn refusal(command: &mut Command) -> String {
-    let output = command.output().unwrap();
+    let output = finish(command);
     assert!(!output.status.success() && output.stdout.is_empty(), "{output:?}");
     String::from_utf8(output.stderr).unwrap()
 }
@@ -49,7 +52,7 @@ fn a_client_or_a_daemon_with_another_token_or_certificate_gets_nothing() {
     }
     let mut by_address = sandbox.fe(&format!("status --connect 127.0.0.1:{}", ours.port));
     assert_has(&refusal(by_address.env("HOME", sandbox.path("copies"))), &["no token"]);
-    assert!(by_address.env("HOME", sandbox.path("")).output().unwrap().status.success());
+    succeed(by_address.env("HOME", sandbox.path("")));
 
     Contact { path: path.clone(), ..ours.clone() }.publish().unwrap();
     assert_eq!(sandbox.json("status --connect copies/copy.json")["daemons"], serde_json::json!([]));
@@ -68,7 +71,11 @@ async fn plain_text_no_token_and_another_protocol_are_each_refused() {
     let (_serve, contact) = listening(&sandbox, "a");
     let status_from = async |endpoint: Endpoint| {
         let mut client = ClientServiceClient::new(endpoint.connect_lazy());
-        client.get_status(pb::GetStatusRequest {}).await.unwrap_err().code()
+        timeout(PATIENCE, client.get_status(pb::GetStatusRequest {}))
+            .await
+            .unwrap()
+            .unwrap_err()
+            .code()
     };
     let at = |scheme| Endpoint::new(format!("{scheme}://127.0.0.1:{}", contact.port)).unwrap();
     assert_ne!(status_from(at("http")).await, Code::Unauthenticated);
@@ -76,10 +83,12 @@ async fn plain_text_no_token_and_another_protocol_are_each_refused() {
     let trusting = at("https").tls_config(tls.domain_name("paradyn")).unwrap();
     assert_eq!(status_from(trusting).await, Code::Unauthenticated);
 
-    let connection = Place::from(contact).dial(Keepalive::CLIENT).await.unwrap();
+    let connection =
+        timeout(PATIENCE, Place::from(contact).dial(Keepalive::CLIENT)).await.unwrap().unwrap();
     let hello = pb::Hello { protocol: PROTOCOL + 1, host: "n9".into(), ..Default::default() };
     let hello = pb::DaemonMessage { body: Some(pb::daemon_message::Body::Hello(hello)) };
-    let refused = DaemonServiceClient::new(connection).link(tokio_stream::once(hello)).await;
+    let mut client = DaemonServiceClient::new(connection);
+    let refused = timeout(PATIENCE, client.link(tokio_stream::once(hello))).await.unwrap();
     assert_has(refused.unwrap_err().message(), &["speaks protocol", "from one release"]);
 }
 

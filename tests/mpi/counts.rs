@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::Path;
 
 use serde_json::json;
 
@@ -61,7 +62,7 @@ fn from_debians_mpi4py() {
 for_each_mpi!(from_mpi4pys_wheel);
 fn from_mpi4pys_wheel(mpi: &'static str) {
     let job = Job::new(mpi);
-    let python = job.binary("../python-tools/bin/python");
+    let python = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../python-tools/bin/python");
     assert!(python.exists(), "`make lint` installs {}", python.display());
     let library = if mpi == OPEN_MPI { "libmpi.so.40" } else { "libmpich.so.12" };
     // Debian's MPICH has another name than the wheel's module asks for.

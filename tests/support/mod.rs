@@ -15,8 +15,10 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Far longer than anything takes, so that a loaded machine fails no test.
-const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(90);
 const NOBODY: u32 = 65534;
+/// The variable with the full path of a folder whose two binaries are to be tested instead.
+pub const BINARIES: &str = "PARADYN_TEST_BINARIES";
 
 /// A file of the repository.
 pub fn repository(path: &str) -> PathBuf {
@@ -36,7 +38,8 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
-        let binaries = Path::new(env!("CARGO_BIN_EXE_paradyn-fe")).parent().unwrap().to_owned();
+        let built = Path::new(env!("CARGO_BIN_EXE_paradyn-fe")).parent().unwrap();
+        let binaries = std::env::var_os(BINARIES).map_or(built.to_owned(), PathBuf::from);
         assert!(
             binaries.join("paradynd").exists(),
             "build paradynd first: cargo build -p paradynd"
