@@ -100,6 +100,22 @@ fn both_mpis_take_the_agent_through_ssh_and_each_node_gets_one_clean_daemon() {
 }
 
 #[test]
+fn run_within_each_rank_gives_one_archive_under_both_mpis() {
+    let Some(hosts) = Hosts::new(2) else { return };
+    let _servers = start_ssh(&hosts, &["n1", "n2"]);
+    let front_end = hosts.binary("paradyn-fe");
+    for (launcher, option, archive) in [(OPEN_MPI, "--host", "a"), (MPICH, "-hosts", "b")] {
+        build_for(&hosts, launcher);
+        let run = format!("{} run -o {archive} -- ./task spin 100", front_end.display());
+        let output = hosts.shell(LOGIN, &format!("{launcher} {option} n1:2,n2:2 -n 4 {run}"));
+        Said::of(&output).check(&hosts, archive, 4);
+        let expected = ["n1/rank-0", "n1/rank-1", "n2/rank-2", "n2/rank-3"];
+        assert_eq!(task::ranks(&hosts, archive), expected);
+        hosts.expect_tidy(&["n1", "n2"]);
+    }
+}
+
+#[test]
 fn ranks_that_cannot_report_run_unharmed_and_are_named() {
     let Some(hosts) = Hosts::new(1) else { return };
     let _servers = start_ssh(&hosts, &["n1"]);

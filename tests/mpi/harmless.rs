@@ -38,6 +38,16 @@ fn another_tool_still_sees_every_call_and_each_counts_once(mpi: &'static str) {
     assert_eq!(job.saved("mpi_calls /SyncObject/Message/MPI_Barrier").round(), 4.0);
 }
 
+for_each_mpi!(a_preload_that_the_launcher_sets_works_beside_the_agent);
+fn a_preload_that_the_launcher_sets_works_beside_the_agent(mpi: &'static str) {
+    let job = Job::of(mpi, "shell.c", "");
+    job.build(&format!("mpicc.{mpi}"), "tool.c", "-shared -fPIC -o libtool.so");
+    let option = if mpi == OPEN_MPI { "-x LD_PRELOAD=" } else { "-env LD_PRELOAD " };
+    let said = job.run(&format!("2 {option}{} ./app", job.path("libtool.so").display()));
+    assert_eq!(said.each("barriers"), [2.0; 2]);
+    assert_eq!(job.saved("mpi_calls /SyncObject/Message/MPI_Barrier").round(), 4.0);
+}
+
 for_each_mpi!(an_exception_passes_through_a_call_and_later_ones_count);
 fn an_exception_passes_through_a_call_and_later_ones_count(mpi: &'static str) {
     let job = Job::new(mpi);

@@ -34,8 +34,8 @@ pub enum Cause {
     )]
     StaticRuntime,
     #[error(
-        "runs without the agent, so its regions and waits are not measured. It must be a 64-bit \
-         program that is not set-user-id, and inherit LD_PRELOAD and PARADYN_AGENT"
+        "runs without the agent, so its regions, waits and MPI calls are not measured. It must \
+         be a 64-bit program that is not set-user-id, and inherit LD_PRELOAD and PARADYN_AGENT"
     )]
     NotLoaded,
     #[error(

@@ -74,6 +74,7 @@ impl Agent {
     /// to be told to pass them on.
     pub(crate) fn variables_for(&self, program: &Program, command: &mut [OsString]) -> Variables {
         let mut variables = self.variables(&std::env::var_os(PRELOAD).unwrap_or_default());
+        cluster::amend_preloads(command, |theirs| preload(&self.library, theirs));
         if let Some((more, tune_file)) = &self.for_nodes {
             variables.extend_from_slice(more);
             cluster::through_launchers(command, &mut variables, tune_file);
@@ -98,12 +99,16 @@ pub(crate) fn variables_for_nodes(
 
 /// The user's libraries stay first, so that they see every call that they would have seen. The
 /// agent of a run around this one is dropped.
-fn preloading(library: &Path, folder: &Path, preloaded: &OsStr) -> Variables {
+fn preload(library: &Path, preloaded: &OsStr) -> OsString {
     let libraries = preloaded.as_bytes().split(|byte| b": ".contains(byte));
     let theirs = libraries.filter(|path| !path.is_empty() && !path.ends_with(LIBRARY.as_bytes()));
     let all: Vec<_> = theirs.map(OsStr::from_bytes).chain([library.as_os_str()]).collect();
+    all.join(OsStr::new(":"))
+}
+
+fn preloading(library: &Path, folder: &Path, preloaded: &OsStr) -> Variables {
     vec![
-        (PRELOAD, all.join(OsStr::new(":"))),
+        (PRELOAD, preload(library, preloaded)),
         (FOLDER_VARIABLE, folder.into()),
         (text(MEMBER_VARIABLE), OsStr::from_bytes(&Membership::default().text()).into()),
     ]

@@ -23,6 +23,12 @@ const OTHER_FILES: &[&str] = &["app", "configfile", "rankfile", "rf"];
 /// The endings of options and parameters whose value can be a program's name, as in `--map-by node`.
 const TAKE_PROGRAMS: &[&str] =
     &["-by", "-to", "-exec", "-launcher", "-bootstrap", "-demux", "agent", "plm", "-x", "-rmk"];
+/// srun's options that never take the next word as their value.
+const SRUN_LETTERS: &str = "EHIKOQVXZhklsuv";
+const SRUN_FLAGS: &str = "bcast compress contiguous disable-status exact exclusive hold immediate \
+    kill-on-bad-exit label multi-prog nice no-allocate no-kill overcommit overlap oversubscribe \
+    preserve-env propagate pty quiet quit-on-interrupt reboot resv-ports send-libs spread-job \
+    test-only unbuffered use-min-nodes verbose x11";
 const HOST_FILE_VARIABLES: &[&str] = &[
     "HYDRA_HOST_FILE",
     "I_MPI_HYDRA_HOST_FILE",
@@ -72,6 +78,26 @@ pub fn main_program(command: &[OsString]) -> &Path {
 
 fn takes_program(option: &str) -> bool {
     TAKE_PROGRAMS.iter().any(|ending| option.ends_with(ending))
+}
+
+/// The words of `command` that are options of an srun, and not the program's own.
+pub(super) fn srun_options(command: &mut [OsString]) -> Option<&mut [OsString]> {
+    let start = command.iter().position(|word| Path::new(word).ends_with("srun"))?;
+    let takes_value = |option: &str| match option.strip_prefix("--") {
+        Some(name) => !name.contains('=') && !SRUN_FLAGS.split(' ').any(|flag| flag == name),
+        None => option.strip_prefix('-').is_some_and(|letters| {
+            letters.trim_start_matches(|letter| SRUN_LETTERS.contains(letter)).len() == 1
+        }),
+    };
+    let count = command[start..].windows(2).position(|pair| {
+        let [before, word] = [0, 1].map(|at| pair[at].to_str().unwrap_or_default());
+        // A newer srun has flags that we do not know. Only prologs and epilogs name programs.
+        let is_path = || word.contains('/') && !before.ends_with("log") && is_program(word);
+        word == "--" || (!word.starts_with('-') && (!takes_value(before) || is_path()))
+    });
+    let rest = &mut command[start + 1..];
+    let count = count.unwrap_or(rest.len());
+    Some(&mut rest[..count])
 }
 
 /// The id of the batch job that this process is in.

@@ -1,9 +1,9 @@
 //! Making launchers pass the agent's variables on to other nodes. Hydra does so unasked.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use super::command::lines;
+use super::command::{is_launcher, lines, srun_options};
 use crate::agent::Variables;
 
 const SLURM_EXPORT: &str = "SLURM_EXPORT_ENV";
@@ -28,9 +28,7 @@ pub(crate) fn through_launchers(
         _ => format!("{list},{}", names.join(",")),
     };
     variables.extend(inherited(SLURM_EXPORT).map(|list| (SLURM_EXPORT, for_slurm(&list).into())));
-    if let Some(at) = command.iter().position(|word| Path::new(word).ends_with("srun")) {
-        amend(&mut command[at..], "--export", for_slurm);
-    }
+    srun_options(command).and_then(|options| amend(options, "--export", for_slurm));
 
     // Open MPI refuses a list beside `-x` or a tune file, and takes those two together.
     let delimiter = inherited(DELIMITER_VARIABLE).unwrap_or(";".into());
@@ -43,6 +41,25 @@ pub(crate) fn through_launchers(
             OsString::from(inherited(TUNE_VARIABLE).map(|it| it + ",").unwrap_or_default());
         files.push(tune_file);
         variables.push((TUNE_VARIABLE, files));
+    }
+}
+
+/// Changes each `LD_PRELOAD` that an mpirun is told to give its ranks, since it would replace ours.
+pub(crate) fn amend_preloads(command: &mut [OsString], change: impl Fn(&OsStr) -> OsString) {
+    const SETTING: &str = "LD_PRELOAD=";
+    let is_setter = |word: &OsString| ["-x", "-env", "-genv"].iter().any(|option| word == option);
+    let launcher = command.iter().position(|word| word.to_str().is_some_and(is_launcher));
+    for at in launcher.unwrap_or(command.len()) + 2..command.len() {
+        let joined = command[at].to_str().and_then(|word| word.strip_prefix(SETTING));
+        if let Some(theirs) = joined.filter(|_| is_setter(&command[at - 1])) {
+            command[at] = OsString::from_iter([SETTING.into(), change(theirs.as_ref())]);
+        } else if command[at - 1] == "LD_PRELOAD"
+            && is_setter(&command[at - 2])
+            // Open MPI's `-x NAME` takes no value.
+            && command[at - 2] != "-x"
+        {
+            command[at] = change(&command[at]);
+        }
     }
 }
 
@@ -93,5 +110,36 @@ mod tests {
         assert_eq!(amended("app --export csv"), ("app --export csv".into(), vec![TUNE_VARIABLE]));
         let with_list = |list: &str| format!("mpirun --mca {LIST} {list} app");
         assert_eq!(amended(&with_list("X")), (with_list("X;A;B"), vec![]));
+    }
+
+    #[test]
+    fn only_a_preload_that_a_launcher_sets_is_changed() {
+        let cases = [
+            ("mpirun -x LD_PRELOAD=a app", "mpirun -x LD_PRELOAD=ours app"),
+            ("mpiexec -genv LD_PRELOAD a app", "mpiexec -genv LD_PRELOAD ours app"),
+            ("mpiexec app : -env LD_PRELOAD=a app", "mpiexec app : -env LD_PRELOAD=ours app"),
+            ("mpirun -x LD_PRELOAD app", "mpirun -x LD_PRELOAD app"),
+            ("app -x LD_PRELOAD=a", "app -x LD_PRELOAD=a"),
+            ("mpirun", "mpirun"),
+        ];
+        for (line, expected) in cases {
+            let mut command = Vec::from_iter(line.split(' ').map(OsString::from));
+            amend_preloads(&mut command, |_| "ours".into());
+            assert_eq!(command.join(" ".as_ref()), expected);
+        }
+    }
+
+    #[test]
+    fn only_an_option_of_srun_is_changed_and_never_one_of_the_program() {
+        let known = ["", "-n 2 ", "-n2 ", "-l ", "-lu ", "-ln 2 ", "-J test ", "--exclusive "];
+        let others = ["--nodes=2 ", "--nodes 2 ", "--prolog /bin/sh ", "-D /tmp "];
+        for options in known.into_iter().chain(others) {
+            let line = |list: &str| format!("srun {options}{list}app --export vtk");
+            assert_eq!(amended(&line("")).0, line(""));
+            assert_eq!(amended(&line("--export=NONE ")).0, line("--export=A,B "));
+        }
+        for line in ["srun --new-flag /bin/sh --export=vtk", "srun -- app --export=vtk"] {
+            assert_eq!(amended(line).0, line);
+        }
     }
 }

@@ -38,9 +38,11 @@ impl Step {
         let settings = std::fs::read("/proc/self/environ").ok()?;
         let get = |name: &CStr| launcher::find(&settings, name);
         let task = Task::of(get).filter(|task| !task.is_session(get))?;
-        get(c"SLURM_STEP_ID").or(get(c"PMIX_NAMESPACE"))?;
+        let hydra = get(c"PMI_RANK").and_then(|_| address_of_hydra());
+        hydra.as_deref().or(get(c"SLURM_STEP_ID")).or(get(c"PMIX_NAMESPACE"))?;
         // Open MPI's namespaces are numbers of 32 bits, which its launcher's address sets apart.
-        let id = launcher::hash(task.launch, get(c"OMPI_MCA_orte_hnp_uri").unwrap_or_default());
+        let address = get(c"OMPI_MCA_orte_hnp_uri").or(hydra.as_deref());
+        let id = launcher::hash(task.launch, address.unwrap_or_default());
         Some(Self { rank: task.rank, size: task.size, id })
     }
 
@@ -71,6 +73,16 @@ impl Step {
         };
         explain_failed_exec(command[0].as_ref(), program.args(&command[1..]).envs(variables).exec())
     }
+}
+
+/// Where MPICH's launcher listens. No variable names its launch, but each of its proxies is told this.
+fn address_of_hydra() -> Option<Vec<u8>> {
+    crate::family::ancestors_of(std::process::id()).find_map(|pid| {
+        let line = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+        let mut words = line.split(|&byte| byte == 0);
+        str::from_utf8(words.next()?).ok().filter(|name| super::is_proxy(name))?;
+        words.skip_while(|&word| word != b"--control-port").nth(1).map(<[u8]>::to_vec)
+    })
 }
 
 fn membership() -> Option<Membership> {
