@@ -44,6 +44,8 @@ struct Host {
     /// The instant of time zero.
     origin: Instant,
     phase: Phase,
+    /// The phases that have ended since the last round, but for the briefest.
+    ended: Vec<Phase>,
     /// The CPU time of the rounds so far.
     spent: Duration,
     announced: BTreeSet<String>,
@@ -57,8 +59,9 @@ impl Consulting {
             tokio::try_join!(client.metrics(), client.phases(), client.status())?;
         let (consultant, changes) = Consultant::new(settings, &metrics.into_iter().collect());
         let origin = Instant::now() - Duration::from(status.run.elapsed);
-        let (phase, (spent, announced)) = (phases.remove(phases.len() - 1), Default::default());
-        let mut host = Host { consultant, client, origin, phase, spent, announced };
+        let (phase, (ended, spent, announced)) =
+            (phases.remove(phases.len() - 1), Default::default());
+        let mut host = Host { consultant, client, origin, phase, ended, spent, announced };
         host.carry_out(changes).await?;
         let (end, ended) = oneshot::channel();
         let task = tokio::spawn(async move {
@@ -72,9 +75,9 @@ impl Consulting {
     /// Has it take a last look, when all data is in.
     pub async fn finish(mut self) {
         self.end.send(()).ok();
-        if timeout(LAST_PATIENCE, &mut self.task).await.is_err() {
+        if !matches!(timeout(LAST_PATIENCE, &mut self.task).await, Ok(Ok(()))) {
             self.task.abort();
-            say("the findings leave out the last moments, since the consultant was too slow");
+            say("the consultant did not finish, so the findings leave out the end of the run");
         }
     }
 }
@@ -95,6 +98,7 @@ impl Host {
                         // A program that races through phases gets no round for each.
                         if phase.start - self.phase.start > TICK {
                             due = due.min((self.now() + AFTER_TICK).max(self.affordable()));
+                            self.ended.push(Phase { end: Some(phase.start), ..self.phase });
                         }
                         self.phase = phase;
                     }
@@ -116,7 +120,9 @@ impl Host {
         let answers = try_join_all(self.consultant.questions().into_iter().map(ask)).await?;
         let (answers, phase) = (answers.into_iter().flatten().collect(), self.phase.clone());
         let front_end_cpu = cpu_time(ClockId::ProcessCPUTime).as_secs_f64();
-        let step = self.consultant.learn(Round { now, answers, phase, front_end_cpu, is_last });
+        let ended = std::mem::take(&mut self.ended);
+        let step =
+            self.consultant.learn(Round { now, answers, ended, phase, front_end_cpu, is_last });
         if !is_last && std::io::stderr().is_terminal() {
             self.announce(&step.diagnosis, now);
         }

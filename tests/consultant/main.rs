@@ -49,7 +49,7 @@ fn found(sandbox: &Sandbox, run: &mut Background, hypothesis: &str, words: &[&st
 #[test]
 fn a_late_thread_is_named_live_and_in_every_form_of_the_saved_report() {
     let (sandbox, mut run) = start("", "imbalance", "");
-    let cause = ["Thread 1", "sleeps in nap", "called from load_table"];
+    let cause = ["Thread 1", "sleeps in nap", "load_table"];
     let finding = found(&sandbox, &mut run, "LoadImbalance", &cause);
     let source = fs::read_to_string(repository(SOURCE)).unwrap();
     let line = 1 + source.lines().position(|line| line.contains("// the region")).unwrap();

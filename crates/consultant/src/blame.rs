@@ -1,18 +1,17 @@
-//! From time to the function that spent it, and from a wait to whoever caused it.
+//! From a wait to whoever caused it, and what they did meanwhile.
 
-use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
-use paradyn_model::{Focus, Pair, Path, Tree, cost};
+use paradyn_model::{Focus, Path, Tree};
 
+use crate::code::Code;
 use crate::hypothesis::Case;
-use crate::place::{Code, ancestor, name, segment};
-use crate::signal::{CALLS, IO_CODE, SLEEP_CODE, Signal, WAIT_OBJECT, WORK_CODE};
+use crate::place::{ancestor, name, segment};
+use crate::signal::{IO_CODE, SLEEP_CODE, Signal, WAIT_OBJECT, WORK_CODE};
 use crate::team::Usage;
-use crate::window::{Rates, Window, largest_first};
+use crate::window::largest_first;
 use crate::words::{in_code, who};
 
-/// A caller is named if it has this part of a function's time.
-const MAIN_CALLER: f64 = 0.6;
 /// Something explains a delay if it is this part of it.
 const EXPLAINS: f64 = 0.3;
 
@@ -34,82 +33,7 @@ pub enum Delay {
     LacksCpu,
 }
 
-/// A breakdown, less what each of the others has of it.
-struct Excess<'a> {
-    own: Rates<'a>,
-    /// The breakdown for all, and how many others there are.
-    all: Option<(Rates<'a>, f64)>,
-}
-
-impl Excess<'_> {
-    fn rows(&self, rows: Vec<(&Path, f64)>) -> Vec<(Path, f64)> {
-        largest_first(rows.into_iter().map(|(path, own)| {
-            let each =
-                self.all.map_or(0.0, |(all, others)| (all.row(path) - own).max(0.0) / others);
-            (path.clone(), own - each)
-        }))
-    }
-
-    /// The function with the most, and its line with the most.
-    fn code(&self, case: &Case, is_wanted: impl Fn(f64) -> bool) -> Option<Code> {
-        let is_users = |path: &Path| name(path) != "[unknown]" && !case.settings.excludes(path);
-        let mut functions = self.rows(self.own.rows(2)).into_iter();
-        let (function, rate) = functions.find(|(path, rate)| is_users(path) && is_wanted(*rate))?;
-        Some(Code { line: self.line(&function), function, caller: None, rate })
-    }
-
-    fn line(&self, function: &Path) -> Option<String> {
-        let mut lines = self.own.rows(3);
-        lines.retain(|(line, _)| function.contains(line) && !name(line).ends_with('?'));
-        self.rows(lines).first().map(|(line, _)| name(line).to_owned())
-    }
-
-    /// In a call tree, the function from which most of `code` is called.
-    fn caller(&self, code: &Code) -> Option<String> {
-        let frame = format!("{} ({})", name(&code.function), segment(&code.function, 0));
-        let mut nodes = self.own.all_rows();
-        nodes.retain(|(node, _)| node.depth() > 1 && name(node) == frame);
-        let mut callers = BTreeMap::<_, f64>::new();
-        for (node, rate) in self.rows(nodes) {
-            *callers.entry(segment(&node, node.depth() - 2).to_owned()).or_default() += rate;
-        }
-        callers.remove(&frame);
-        let all: f64 = callers.values().sum();
-        let (caller, rate) = largest_first(callers).into_iter().next()?;
-        let (caller, binary) = caller.rsplit_once(" (")?;
-        let is_users = !binary.starts_with("libc.") && !["main", "MAIN"].contains(&caller);
-        (is_users && rate >= MAIN_CALLER * all).then(|| caller.to_owned())
-    }
-}
-
-/// The call tree that goes with a breakdown by Code.
-fn calls_of(pair: &Pair) -> Pair {
-    let is_work = pair.metric == Pair::from(WORK_CODE).metric;
-    if is_work { CALLS.on(&pair.focus) } else { pair.clone().by(Tree::Calls) }
-}
-
-impl<'a> Case<'a, '_> {
-    /// The user's function that has the most of `pair`, a breakdown by Code.
-    pub fn hottest(&mut self, pair: impl Into<Pair>) -> Option<Code> {
-        self.hottest_that(pair.into(), |_| true)
-    }
-
-    /// The same among the functions whose rate `is_wanted`.
-    pub fn hottest_that(&mut self, pair: Pair, is_wanted: impl Fn(f64) -> bool) -> Option<Code> {
-        let calls = self.calls(&pair).or_else(|| self.calls(&Pair::whole(&pair.metric)));
-        let code = Excess { own: self.refine(pair)?, all: None }.code(self, is_wanted)?;
-        Some(Code { caller: calls.and_then(|own| Excess { own, all: None }.caller(&code)), ..code })
-    }
-
-    /// `function`, with its line and caller by `signal`.
-    pub fn function(&mut self, signal: Signal, function: &Path) -> Option<Code> {
-        let own = self.cite(signal)?;
-        let line = Excess { own, all: None }.line(function);
-        let code = Code { function: function.clone(), line, caller: None, rate: own.row(function) };
-        let calls = self.calls(&signal.into());
-        Some(Code { caller: calls.and_then(|own| Excess { own, all: None }.caller(&code)), ..code })
-    }
-
+impl Case<'_, '_> {
     /// The focus for the code of `region`, as far as the budget allows one.
     pub fn within(&self, region: Option<&Path>) -> Focus {
         let region = region.filter(|_| self.can_follow_agent);
@@ -169,28 +93,38 @@ impl<'a> Case<'a, '_> {
         })
     }
 
-    /// The function in which `own` most exceeds each of the `others` in `all`.
-    fn extra(&mut self, own: Pair, all: Pair, others: f64) -> Option<Code> {
-        let excess = |window: &Window<'a>, own: &Pair, all: &Pair| {
-            let window = window.while_measuring(own)?;
-            let all = Some((window.of(all.clone())?, others));
-            Some(Excess { own: window.of(own.clone())?, all })
-        };
-        let has_calls = [self.calls(&own), self.calls(&all)].iter().all(Option::is_some);
-        let [Some(_), Some(_)] = [self.refine(own.clone()), self.refine(all.clone())] else {
-            return None;
-        };
-        let code = excess(&self.window, &own, &all)?.code(self, |_| true)?;
-        let calls = excess(&self.window.run(), &calls_of(&own), &calls_of(&all));
-        Some(Code { caller: calls.filter(|_| has_calls).and_then(|c| c.caller(&code)), ..code })
+    /// What threads in `region` do for a time that is `allowed`, and nearest to `likely`.
+    pub fn doing(
+        &mut self,
+        region: Option<&Path>,
+        allowed: RangeInclusive<f64>,
+        likely: f64,
+    ) -> Option<Delay> {
+        let all = self.window.team()?.all;
+        let work = WORK_CODE.on(&self.within(region));
+        let ways: [(_, _, fn(_) -> _); 3] = [
+            (all.work, work, Delay::Works),
+            (all.sleep, SLEEP_CODE.into(), Delay::Sleeps),
+            (all.io, IO_CODE.into(), Delay::DoesIo),
+        ];
+        let ways = ways.into_iter().filter(|(rate, ..)| rate >= allowed.start());
+        let fits =
+            ways.filter_map(|(_, pair, way)| Some((self.fitting(pair, &allowed, likely)?, way)));
+        let (code, way) =
+            fits.min_by(|a, b| (a.0.rate - likely).abs().total_cmp(&(b.0.rate - likely).abs()))?;
+        Some(way(Some(code)))
     }
 
-    /// Callers change little, so those of any time will do if the episode's are not known.
-    fn calls(&mut self, pair: &Pair) -> Option<Rates<'a>> {
-        let calls = calls_of(pair);
-        let is_affordable = self.can_follow_agent || !cost::needs_agent(&calls);
-        let own = if is_affordable { self.refine(calls.clone()) } else { None };
-        own.or_else(|| self.window.run().of(calls))
+    /// What threads in `region` do most.
+    pub fn mostly(&mut self, region: Option<&Path>) -> Option<Delay> {
+        Some(match self.window.team()?.all {
+            all if all.sleep > all.work => Delay::Sleeps(self.hottest(SLEEP_CODE)),
+            all if all.io > all.work => Delay::DoesIo(self.hottest(IO_CODE)),
+            _ => {
+                let code = self.hottest(WORK_CODE.on(&self.within(region)));
+                Delay::Works(code.or_else(|| self.hottest(WORK_CODE)))
+            }
+        })
     }
 }
 

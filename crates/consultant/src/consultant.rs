@@ -39,8 +39,6 @@ pub struct Consultant {
     graph: Graph,
     /// The refinements that the last round wanted.
     followed: BTreeSet<Pair>,
-    /// The phase that was current in the last round.
-    phase: Option<Phase>,
     past: Vec<Finding>,
     /// When each problem that is still there was first found.
     found_at: BTreeMap<(PhaseId, String, Focus), Nanos>,
@@ -52,6 +50,8 @@ pub struct Round {
     pub now: Nanos,
     /// The answers to those of [`Consultant::questions`] that have one.
     pub answers: Vec<Answer>,
+    /// The phases that have ended since the last round, each with its end.
+    pub ended: Vec<Phase>,
     /// The current phase.
     pub phase: Phase,
     /// The seconds of CPU time that the front end has used.
@@ -73,7 +73,7 @@ pub struct Step {
 impl Consultant {
     /// A consultant, and what it needs from the start. `catalog` has the metrics of users' rules.
     pub fn new(settings: Settings, catalog: &Catalog) -> (Self, Vec<Change>) {
-        let (history, holdings, graph, followed, phase, past, found_at) = Default::default();
+        let (history, holdings, graph, followed, past, found_at) = Default::default();
         let (hypotheses, budget) =
             (hypotheses::all(&settings, catalog), Budget::new(settings.budget));
         let mut new = Self {
@@ -84,7 +84,6 @@ impl Consultant {
             budget,
             graph,
             followed,
-            phase,
             past,
             found_at,
         };
@@ -119,9 +118,12 @@ impl Consultant {
     }
 
     /// Takes in a round's answers, and tests every hypothesis again.
-    pub fn learn(&mut self, Round { now, answers, phase, front_end_cpu, is_last }: Round) -> Step {
+    pub fn learn(
+        &mut self,
+        Round { now, answers, ended, phase, front_end_cpu, is_last }: Round,
+    ) -> Step {
         self.history.record(now, answers);
-        self.history.thin(self.phase.as_ref().map_or(Nanos::ZERO, |phase| phase.start));
+        self.history.thin(ended.first().unwrap_or(&phase).start);
         let roster = Roster::of(&self.history);
         let run = Window::new(&self.history, &roster);
         let wanted = self.holdings.wanted().map(|(pair, _)| pair);
@@ -134,16 +136,19 @@ impl Consultant {
         };
         let mut outcome = search(PhaseId::GLOBAL, run.clone(), is_last, &mut self.graph);
         let of_phase = |phase: &Phase, is_over| {
-            let window = run.between(self.history.moment_from(phase.start), run.to);
-            match window.interval().length() < SHORTEST_PHASE {
+            let window = run.between(
+                self.history.moment_from(phase.start),
+                phase.end.map_or(run.to, |end| self.history.moment_from(end)),
+            );
+            match window.interval().length().min(phase.end.unwrap_or(now) - phase.start)
+                < SHORTEST_PHASE
+            {
                 true => Outcome::default(),
                 false => search(phase.id, window, is_over, &mut Graph::default()),
             }
         };
-        // A phase is searched up to the round that its successor calls for. One that was followed
-        // by several has no such round.
-        let ended = self.phase.replace(phase.clone()).filter(|last| last.id.0 + 1 == phase.id.0);
-        let ended = ended.map(|ended| of_phase(&ended, true)).unwrap_or_default();
+        // A phase is searched up to the round that its successor calls for.
+        let ended = Vec::from_iter(ended.iter().flat_map(|ended| of_phase(ended, true).findings));
         let current = match phase.start {
             Nanos::ZERO => {
                 let own = |found: &Finding| Finding { phase: phase.id, ..found.clone() };
@@ -161,7 +166,7 @@ impl Consultant {
 
         outcome.requests.wanted.extend(current.requests.wanted);
         outcome.requests.cited.extend(current.requests.cited);
-        let mut findings = [outcome.findings, current.findings, ended.findings].concat();
+        let mut findings = [outcome.findings, current.findings, ended].concat();
         self.date(&mut findings, now);
         self.shelve(&mut findings, phase.id);
         let past = self.past.iter().flat_map(|finding| &finding.evidence);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use paradyn_model::{Pair, Path};
 
 use crate::Settings;
-use crate::place::Code;
+use crate::code::Code;
 use crate::window::{Rates, Window};
 
 /// A refinement that has this many seconds of an episode is no longer collected.
@@ -80,8 +80,10 @@ pub struct Explanation {
     pub share: Option<f64>,
     /// The share of the window that a fix would save.
     pub saving: Option<f64>,
-    /// The function to blame. Like findings with the same one are one problem.
+    /// The function to blame. Like findings with the same one and the same culprit are one problem.
     pub function: Option<Path>,
+    /// The thread or rank to blame.
+    pub culprit: Option<Path>,
     /// The resources whose symptoms follow from it, and so need no finding of their own.
     pub covers: Vec<Path>,
 }

@@ -6,6 +6,7 @@
 
 mod blame;
 mod budget;
+mod code;
 mod consultant;
 mod episode;
 mod graph;

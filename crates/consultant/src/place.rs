@@ -56,27 +56,3 @@ impl fmt::Display for Site<'_> {
         self.function.map_or(Ok(()), |function| write!(f, " in {function}"))
     }
 }
-
-/// A function of the user's, in which time was spent.
-#[derive(Clone, Debug)]
-pub struct Code {
-    /// `/Code/<binary>/<function>`
-    pub function: Path,
-    /// The `file:line` with the most.
-    pub line: Option<String>,
-    /// The function from which most of it was called, if there is one.
-    pub caller: Option<String>,
-    /// Seconds or events a second.
-    pub rate: f64,
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(name(&self.function))?;
-        match &self.line {
-            Some(line) => write!(f, " ({line})")?,
-            None => write!(f, " ({})", segment(&self.function, 0))?,
-        }
-        self.caller.as_ref().map_or(Ok(()), |caller| write!(f, ", called from {caller}"))
-    }
-}

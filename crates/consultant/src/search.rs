@@ -10,6 +10,7 @@ use crate::episode::{self, Observation};
 use crate::graph::Graph;
 use crate::hypothesis::{Case, Explanation, Hypothesis, Requests};
 use crate::window::Window;
+use crate::words::percent;
 
 /// The root of the graph.
 const TOP: &str = "TopLevelHypothesis";
@@ -72,10 +73,7 @@ impl Search<'_> {
         for hypothesis in self.hypotheses {
             pass.test(&**hypothesis, tests[hypothesis.name()]);
         }
-        let Pass { mut outcome, graph, .. } = pass;
-        if self.is_over {
-            graph.rest();
-        }
+        let mut outcome = pass.outcome;
         // Stable, so that those without a saving keep the order of the hypotheses.
         outcome
             .findings
@@ -87,6 +85,9 @@ impl Search<'_> {
 impl<'a> Pass<'a, '_> {
     fn test(&mut self, hypothesis: &'a dyn Hypothesis, test: Option<usize>) {
         let Search { window, settings, .. } = self.search;
+        if settings.thresholds.get(hypothesis.name()) >= Some(&1.0) {
+            return;
+        }
         let recent = window.between(window.to.saturating_sub(RECENT).max(window.from), window.to);
         let Some(mut suspects) = hypothesis.suspects(window) else {
             return self.graph.raise(test, Verdict::Unknown);
@@ -166,7 +167,7 @@ impl<'a> Pass<'a, '_> {
             self.outcome.requests.wanted.extend(requests.wanted);
         }
         match explanation.flatten() {
-            None => (Verdict::False, Some(share), None),
+            None => (Verdict::False, None, None),
             Some(_) if !matters => (Verdict::Unknown, Some(share), None),
             Some(explanation) => {
                 let finding = self.finding(hypothesis, suspect, &within, share, &explanation);
@@ -214,11 +215,16 @@ impl<'a> Pass<'a, '_> {
         cited: BTreeSet<Pair>,
     ) {
         let is_same = |(other, earlier): &(&str, Explanation)| {
-            *other == name && earlier.function.is_some() && earlier.function == explanation.function
+            *other == name
+                && earlier.function.is_some()
+                && (&earlier.function, &earlier.culprit)
+                    == (&explanation.function, &explanation.culprit)
         };
         if let Some(index) = self.explained.iter().position(is_same) {
             let first = &mut self.outcome.findings[index];
             first.saving = first.saving.zip(finding.saving).map(|(a, b)| (a + b).min(1.0));
+            let place = finding.source.unwrap_or(finding.focus.to_string());
+            first.symptom += &format!(" So it is at {place}, with {}.", percent(finding.share));
             (first.from, first.to) = (first.from.min(finding.from), first.to.max(finding.to));
             return self.explained[index].1.covers.extend(explanation.covers);
         }

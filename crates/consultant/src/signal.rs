@@ -79,16 +79,20 @@ signals! {
     FAULTS = Signal::whole("page_faults");
     IO_OPS = Signal::whole("io_ops");
     IO_BYTES = Signal::whole("io_bytes");
+    RANK_TIME = Signal::by("rank_time", Machine);
     OBSERVED_COST = Signal::whole("observed_cost");
 }
 
 pub const ENERGY: Signal = Signal::whole("energy");
+pub const INCLUSIVE: Signal = Signal::by("cpu_inclusive", Code);
 pub const CALLS: Signal = Signal::by("cpu", Calls);
 
-/// Kept for the user's sake as far as the budget allows, and not followed.
+/// Kept for the user's sake as far as the budget allows, and read only for a finding.
 pub const FOR_USERS: &[Signal] = &[
     CALLS,
-    Signal::by("cpu_inclusive", Code),
+    INCLUSIVE,
+    // Set-up is often over before it could be refined.
+    CALLS.within(Region, OUTSIDE),
     // For the efficiencies.
     Signal::by("region_time", Machine),
     Signal::by("worker_time", Machine),

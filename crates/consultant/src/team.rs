@@ -2,7 +2,7 @@
 //!
 //! A helper that sleeps, polls or waits all the time holds nobody up, so it is no member.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Add;
 
 use paradyn_model::{Path, Segment};
@@ -78,7 +78,9 @@ impl Roster {
         let roster = Self { threads, team_size, most_at_once: 1.0 };
         let width = |epoch: Window| epoch.team().map(|team| team.width / team.processes);
         let widest = Window::new(history, &roster).epochs().filter_map(width).fold(1.0, f64::max);
-        Self { most_at_once: widest.round(), ..roster }
+        // MPI starts and ends threads of its own.
+        let has_ranks = roster.threads.iter().any(is_in_rank);
+        Self { most_at_once: if has_ranks { 1.0 } else { widest.round() }, ..roster }
     }
 }
 
@@ -105,6 +107,17 @@ impl<'a> Team<'a> {
     /// The most that any member has of something. No step ends before its slowest thread does.
     pub fn most(&self, of: impl Fn(&Usage) -> f64) -> f64 {
         self.members.iter().map(|(_, usage)| of(usage)).fold(0.0, f64::max).min(1.0)
+    }
+
+    /// The same for something that blocks. Behind a thread of the same process that works all the
+    /// time, it holds nothing up.
+    pub fn stalled(&self, of: impl Fn(&Usage) -> f64) -> f64 {
+        let mut processes = BTreeMap::<_, (f64, f64)>::new();
+        for (thread, usage) in &self.members {
+            let (blocked, work) = processes.entry(&thread.segments[..2]).or_default();
+            (*blocked, *work) = (blocked.max(of(usage)), work.max(usage.work));
+        }
+        processes.values().map(|&(blocked, work)| blocked.min(1.0 - work)).fold(0.0, f64::max)
     }
 
     /// What the members that `is_in` picks did on average.

@@ -109,6 +109,12 @@ impl<'a> Window<'a> {
         Some(all.queued * (all.work / all.cpu.max(1e-9)).min(1.0))
     }
 
+    /// The part of the time that is not for MPI to start and end in, for which it blocks and polls.
+    pub fn past_set_up(&self) -> Option<f64> {
+        let is_mpi = self.run().rate(RANK_TIME) > Some(0.0);
+        Some(if is_mpi { (self.rate(RANK_TIME)? / self.team()?.processes).min(1.0) } else { 1.0 })
+    }
+
     /// The mean length of a wait at `object`. One that has gone on all the time is very long.
     pub fn mean_wait(&self, object: &Path) -> Option<f64> {
         Some(self.of(WAIT_OBJECT)?.row(object) / self.of(WAIT_OPS)?.row(object).max(1e-9))

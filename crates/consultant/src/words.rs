@@ -2,7 +2,8 @@
 
 use paradyn_model::{Path, Unit, rank};
 
-use crate::place::{Code, segment};
+use crate::code::Code;
+use crate::place::segment;
 
 pub fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)

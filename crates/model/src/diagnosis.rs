@@ -66,7 +66,7 @@ pub struct Test {
     pub parent: Option<u32>,
     /// How it stands.
     pub verdict: Verdict,
-    /// Whether it is still being made.
+    /// Whether it was made in the latest round.
     pub active: bool,
     /// The share that was measured.
     pub share: Option<f64>,

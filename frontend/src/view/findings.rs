@@ -75,8 +75,9 @@ impl Findings<'_> {
 
     pub fn markdown(&self) -> String {
         let item = |(number, finding): (usize, &Finding)| {
-            let evidence =
-                Vec::from_iter(finding.evidence.iter().map(|e| escape(&e.pair.to_string())));
+            let evidence = Vec::from_iter(
+                finding.evidence.iter().map(|e| escape(&format!("{} ({:.3})", e.pair, e.value))),
+            );
             let facts = [
                 ("Cause", escape(&finding.cause)),
                 ("Advice", escape(&finding.advice)),
@@ -115,9 +116,14 @@ impl Findings<'_> {
         let so_far = if self.live { " so far" } else { "" };
         Some(if self.end - self.phase.start < TOO_SHORT {
             format!("Too short for a diagnosis{so_far}.")
-        } else if could_not("Oversubscription") && could_not("CPUBound") {
+        } else if self.diagnosis.tests.is_empty()
+            || (could_not("Oversubscription") && could_not("CPUBound"))
+        {
             format!("Too little was measured for a diagnosis{so_far}.")
-        } else if could_not("LoadImbalance") && !self.live {
+        } else if could_not("LoadImbalance")
+            && could_not("LockContention")
+            && could_not("LateSender")
+        {
             "No bottleneck was found, but waits between threads could not be measured.".to_owned()
         } else {
             format!("No bottleneck{so_far}: little time is lost to waiting, I/O or overhead.")

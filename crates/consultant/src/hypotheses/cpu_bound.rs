@@ -32,7 +32,7 @@ impl Hypothesis for CpuBound {
 
     fn explain(&self, case: &mut Case) -> Option<Explanation> {
         let share = percent(case.share);
-        let Some(code) = case.function(WORK_CODE, case.suspect) else {
+        let Some(code) = case.function(case.suspect) else {
             return Some(Explanation {
                 symptom: format!("Threads compute for {share} of their time."),
                 cause: "The function is not known, since stacks could not be sampled.".to_owned(),

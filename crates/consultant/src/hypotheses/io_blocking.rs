@@ -3,7 +3,7 @@
 use paradyn_model::{Path, Tree};
 
 use crate::hypothesis::{Case, Explanation, Hypothesis};
-use crate::signal::{IO, IO_CODE};
+use crate::signal::{IO, IO_CODE, IO_CPU_CODE};
 use crate::window::Window;
 use crate::words::{in_code, percent};
 
@@ -23,26 +23,25 @@ impl Hypothesis for ExcessiveIoBlockingTime {
     }
 
     fn share(&self, window: &Window, _: &Path) -> Option<f64> {
-        let team = window.of(IO).and(window.team())?;
-        // I/O behind a thread that works all the time holds nothing up.
-        Some(team.most(|usage| usage.io).min(1.0 - team.most(|usage| usage.work)))
+        Some(window.of(IO).and(window.team())?.stalled(|usage| usage.io) * window.past_set_up()?)
     }
 
     fn explain(&self, case: &mut Case) -> Option<Explanation> {
         (!case.has_found("TooManySmallIOOps")).then(|| case.cite(IO))?;
-        let (code, team) = (case.hottest(IO_CODE), case.window.team()?);
+        let code = case.hottest(IO_CODE).or_else(|| case.hottest(IO_CPU_CODE));
         // The kernel's work on the data goes with the waiting.
-        let with_kernel = team.most(|usage| usage.io + usage.system);
+        let saving = case.window.team()?.stalled(|usage| usage.io + usage.system);
         Some(Explanation {
             symptom: format!(
                 "The program is blocked in I/O for {} of the time.",
                 percent(case.share)
             ),
             cause: format!("It waits {}.", in_code(code.as_ref())),
-            advice: "Sync and flush less often, move less data, or do the I/O in a thread of its \
-                     own while the others compute."
-                .to_owned(),
-            saving: Some(with_kernel.min(1.0 - team.most(|usage| usage.work))),
+            advice:
+                "Move less data and sync less often, speed up the other end if it is a pipe, or do \
+                     the I/O in a thread of its own while the others compute."
+                    .to_owned(),
+            saving: Some(saving),
             ..Explanation::at(code)
         })
     }

@@ -97,6 +97,7 @@ impl Hypothesis for LateSender {
                      MPI_Isend), or move work off that rank."
                     .to_owned(),
             saving: Some(saving),
+            culprit: Some(late),
             ..Explanation::of_waits(delay.code(), waits)
         })
     }

@@ -1,14 +1,15 @@
 //! Threads or ranks arrive at a barrier or a collective call at different times.
 
-use paradyn_model::{Focus, Path};
+use paradyn_model::{Focus, Path, Tree};
 
+use super::serial_section::{lost_alone, straggler};
 use crate::blame::Delay;
 use crate::hypothesis::{Case, Explanation, Hypothesis};
 use crate::place::Site;
-use crate::signal::{REGION_TIME, WAIT, WORK_CODE};
+use crate::signal::{CHUNKS, OUTSIDE, REGION_TIME, WAIT, WORK_CODE};
 use crate::waits::{BRIEF, Kind, describe, is_join};
 use crate::window::Window;
-use crate::words::{in_code, percent};
+use crate::words::{in_code, percent, who};
 
 /// Waits of ranks that last this many seconds are more than the time that messages take.
 const BEYOND_THE_NETWORK: f64 = 1e-3;
@@ -42,6 +43,25 @@ fn late_rank(case: &mut Case) -> Option<(Path, String, f64)> {
     })
 }
 
+const BY_COST: &str =
+    "Divide the work by its cost, or let the threads take it from a shared queue.";
+
+/// Threads that are joined have no barrier: the others just end sooner.
+fn outlives_the_rest(case: &mut Case) -> Option<Explanation> {
+    let (late, code) = (straggler(&case.window)?, case.hottest(WORK_CODE));
+    Some(Explanation {
+        symptom: format!("Threads end at different times, which costs {}.", percent(case.share)),
+        cause: format!(
+            "{} ends last; it spends the extra time {}.",
+            who(late),
+            in_code(code.as_ref())
+        ),
+        advice: BY_COST.to_owned(),
+        saving: Some(case.share),
+        ..Explanation::at(code)
+    })
+}
+
 impl Hypothesis for LoadImbalance {
     fn name(&self) -> &str {
         "LoadImbalance"
@@ -56,14 +76,23 @@ impl Hypothesis for LoadImbalance {
     }
 
     fn suspects(&self, window: &Window) -> Option<Vec<Path>> {
-        window.wait_suspects(&[Kind::Barrier, Kind::Collective])
+        let joined = straggler(window).map(|_| Path::literal(Tree::Region, [OUTSIDE]));
+        Some(
+            joined
+                .into_iter()
+                .chain(window.wait_suspects(&[Kind::Barrier, Kind::Collective])?)
+                .collect(),
+        )
     }
 
     fn share(&self, window: &Window, object: &Path) -> Option<f64> {
-        window.wait_share(object)
+        if object.tree == Tree::Region { lost_alone(window) } else { window.wait_share(object) }
     }
 
     fn explain(&self, case: &mut Case) -> Option<Explanation> {
+        if case.suspect.tree == Tree::Region {
+            return outlives_the_rest(case);
+        }
         let (object, window) = (case.suspect, case.window.clone());
         let are_ranks = Kind::of(object) == Some(Kind::Collective);
         let region = window.region_of(object).filter(|_| !are_ranks);
@@ -78,22 +107,19 @@ impl Hypothesis for LoadImbalance {
         let (cause, code) = match delay {
             Some(delay) => (delay.tell(&late, &how), delay),
             None => {
-                let code = case.hottest(WORK_CODE.on(&case.within(region)));
-                let code = code.or_else(|| case.hottest(WORK_CODE));
-                let turns = format!(
-                    "{everyone} take turns at being late; they work {}.",
-                    in_code(code.as_ref())
-                );
-                (turns, Delay::Works(code))
+                let delay = case.mostly(region)?;
+                let place = in_code(delay.code());
+                (format!("{everyone} take turns at being late; most time is spent {place}."), delay)
             }
         };
+        let chunks = region.and_then(|region| Some(window.run().of(CHUNKS)?.row(region)));
         let advice = match code {
             Delay::LacksCpu => "Give it a core of its own.",
             _ if are_ranks => "Divide the work among the ranks by its cost, and not by its count.",
-            _ if region.is_some() => {
+            _ if chunks > Some(0.0) => {
                 "Try schedule(dynamic) or schedule(guided) on this loop, or divide the work by its cost."
             }
-            _ => "Divide the work by its cost, or let the threads take it from a shared queue.",
+            _ => BY_COST,
         };
         Some(Explanation {
             source: Site::of(object).source(),
@@ -105,6 +131,7 @@ impl Hypothesis for LoadImbalance {
             cause,
             advice: advice.to_owned(),
             saving: Some(saving),
+            culprit: Some(late),
             ..Explanation::of_waits(code.code(), vec![(object, 0.0)])
         })
     }

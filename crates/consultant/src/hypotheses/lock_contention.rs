@@ -5,7 +5,7 @@ use paradyn_model::Path;
 use crate::blame::Delay;
 use crate::hypothesis::{Case, Explanation, Hypothesis};
 use crate::place::Site;
-use crate::signal::{IO_CODE, SLEEP_CODE, WAIT_OPS, WORK_CODE};
+use crate::signal::WAIT_OPS;
 use crate::waits::{BRIEF, Kind, describe};
 use crate::window::Window;
 use crate::words::{count, in_code, percent, time, who};
@@ -53,15 +53,16 @@ impl Hypothesis for LockContention {
         let (holder, is_brief) = (case.culprit(lock), mean < BRIEF);
         let main = holder.as_ref().filter(|holder| holder.share >= MAIN_HOLDER && !is_brief);
         let delay = main.and_then(|holder| case.delay(&holder.path, region, case.share));
+        // It is held for at least as long as anyone waits, and at most all the time.
+        let least = queueing / (team.width - team.processes).max(1.0) * team.processes;
+        let held = 0.7 * least.min(team.processes)..=1.15 * team.processes;
+        let likely = (least * 2.0).min(team.processes);
         let delay =
-            delay.filter(|delay| delay.code().is_some()).unwrap_or_else(|| match team.all {
-                all if all.sleep > all.work => Delay::Sleeps(case.hottest(SLEEP_CODE)),
-                all if all.io > all.work => Delay::DoesIo(case.hottest(IO_CODE)),
-                _ => {
-                    let code = case.hottest(WORK_CODE.on(&case.within(region)));
-                    Delay::Works(code.or_else(|| case.hottest(WORK_CODE)))
-                }
-            });
+            delay.filter(|it| it.code().is_some()).or_else(|| case.doing(region, held, likely));
+        let (holder_is, delay) = match delay {
+            Some(delay) => ("the holder", delay),
+            None => ("on the whole each", case.mostly(region)?),
+        };
         let doing = match delay {
             Delay::Sleeps(_) => "sleeps",
             Delay::DoesIo(_) => "waits for I/O",
@@ -70,11 +71,11 @@ impl Hypothesis for LockContention {
         let holding = match (main, &holder) {
             (Some(holder), _) => format!("{} holds it, and {doing}", who(&holder.path)),
             (None, Some(holder)) => format!(
-                "Threads take turns at holding it, {} for {} of the waiting; the holder {doing}",
+                "Threads take turns at holding it, {} for {} of the waiting; {holder_is} {doing}",
                 who(&holder.path).to_lowercase(),
                 percent(holder.share)
             ),
-            (None, None) => format!("Threads take turns at holding it; the holder {doing}"),
+            (None, None) => format!("Threads take turns at holding it; {holder_is} {doing}"),
         };
         let (cause, advice) = match is_brief {
             true => (

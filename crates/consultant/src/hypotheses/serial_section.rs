@@ -2,8 +2,9 @@
 
 use paradyn_model::{Path, Tree};
 
+use crate::code::Code;
 use crate::hypothesis::{Case, Explanation, Hypothesis};
-use crate::place::{AFTER_SINGLE, Code, Site, name};
+use crate::place::{AFTER_SINGLE, Site, name};
 use crate::signal::*;
 use crate::waits::{Kind, describe, is_join, openmp};
 use crate::window::Window;
@@ -11,6 +12,8 @@ use crate::words::{count, in_code, percent};
 
 /// How far a function's time may be from that for which the others wait, if it is what they wait for.
 const TOLERANCE: f64 = 0.25;
+/// If no thread has this part of the blame, they take turns.
+const TAKING_TURNS: f64 = 0.8;
 
 pub struct SerialSection;
 
@@ -45,7 +48,22 @@ fn is_first(thread: &Path) -> bool {
     name(thread) == "thread-0"
 }
 
+/// The share that is lost that way.
+pub fn lost_alone(window: &Window) -> Option<f64> {
+    let (work, sleep, threads) = alone(window)?;
+    Some(work * (1.0 - 1.0 / threads.max(1.0)) + sleep)
+}
+
+/// In a program that starts and joins its own threads, one other than the first that does the work.
+pub fn straggler<'a>(window: &Window<'a>) -> Option<&'a Path> {
+    let team = window.team().filter(|_| window.parallel_regions().is_empty())?;
+    let &(busiest, usage) = team.members.iter().max_by(|a, b| a.1.work.total_cmp(&b.1.work))?;
+    let first = team.members.iter().filter(|(thread, _)| is_first(thread)).map(|it| it.1.work);
+    (first.sum::<f64>() < usage.work / 4.0).then_some(busiest)
+}
+
 fn between_regions(case: &mut Case) -> Option<Explanation> {
+    straggler(&case.window).is_none().then_some(())?;
     let (work, sleep, threads) = alone(&case.window)?;
     case.cite(REGION_TIME);
     let (code, doing, advice) = if sleep > work {
@@ -89,25 +107,24 @@ fn run_alone(case: &mut Case, region: &Path) -> Option<Code> {
     // `master` leaves no trace, and neither does a `single` that ends its region. A loop whose
     // first iterations do something of their own looks much the same.
     let (passes, chunks) = (case.cite(WAIT_OPS)?.row(barrier), case.cite(CHUNKS)?.row(region));
+    let take_turns = culprit.share < TAKING_TURNS;
     let is_likely = match is_join(barrier) {
-        true => chunks == 0.0 && window.wait_share(barrier)? > 0.9 * (1.0 - 1.0 / threads),
+        true => chunks == 0.0 && (take_turns || case.share > 0.9 * (1.0 - 1.0 / threads)),
         false => is_first(&culprit.path) && chunks < passes * 1.5,
     };
     (is_certain || is_likely).then_some(())?;
 
     let waited = case.cite(WAIT_OBJECT)?.row(barrier) / (threads - 1.0);
-    let fits = |rate: f64| (rate / waited - 1.0).abs() <= TOLERANCE;
-    match case.delay(&culprit.path, Some(region), waited) {
-        Some(delay) if delay.is_explained(case) => None,
-        Some(delay) => delay.code().cloned().filter(|code| {
-            let total = |signal| window.of(signal).map_or(0.0, |all| all.row(&code.function));
-            is_certain || fits(total(WORK_CODE) + total(SLEEP_CODE))
-        }),
-        // The threads take turns at it, so none has more than the rest.
-        None => case
-            .hottest_that(WORK_CODE.on(&case.within(Some(region))), fits)
-            .or_else(|| case.hottest_that(SLEEP_CODE.into(), fits)),
-    }
+    let delay = match case.delay(&culprit.path, Some(region), waited).filter(|_| !take_turns) {
+        Some(delay) => delay,
+        None => case.doing(
+            Some(region),
+            waited * (1.0 - TOLERANCE)..=waited * (1.0 + TOLERANCE),
+            waited,
+        )?,
+    };
+    let code = delay.code().filter(|_| !delay.is_explained(case))?;
+    (is_certain || code.particular > 1.0 - TOLERANCE).then(|| code.clone())
 }
 
 fn within_region(case: &mut Case) -> Option<Explanation> {
@@ -151,8 +168,7 @@ impl Hypothesis for SerialSection {
         if suspect.tree == Tree::SyncObject {
             return window.wait_share(suspect);
         }
-        let (work, sleep, threads) = alone(window)?;
-        Some(work * (1.0 - 1.0 / threads.max(1.0)) + sleep)
+        lost_alone(window)
     }
 
     fn explain(&self, case: &mut Case) -> Option<Explanation> {

@@ -72,9 +72,9 @@ impl Hypothesis for TooSmallTasks {
                 percent(case.share)
             ),
             cause: format!(
-                "A {piece} at {} has about {} of work.",
+                "A {piece} at {} takes {}, handing out included.",
                 Site::of(worst),
-                time(window.team()?.all.work / rate)
+                time(window.team()?.width / rate)
             ),
             advice: advice.to_owned(),
             saving: Some(case.share),

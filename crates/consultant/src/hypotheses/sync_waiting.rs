@@ -4,7 +4,8 @@ use paradyn_model::{Path, Tree};
 
 use crate::hypothesis::{Case, Explanation, Hypothesis};
 use crate::place::Site;
-use crate::signal::{CONDITION_WAIT, SLEEP, SLEEP_CODE, WAIT, WAIT_OBJECT, WAIT_OPS, WORK_CODE};
+use crate::signal::*;
+use crate::team::Usage;
 use crate::waits::{BRIEF, Kind, describe};
 use crate::window::Window;
 use crate::words::{count, in_code, percent, time};
@@ -23,6 +24,26 @@ fn sleeping(case: &mut Case) -> Option<Explanation> {
         symptom: format!("Threads sleep for {} of their time.", percent(case.share)),
         cause: format!("They sleep {}.", in_code(code.as_ref())),
         advice: "Wait for the event itself and not for a timer, or sleep for less.".to_owned(),
+        saving: Some(case.share),
+        ..Explanation::at(code)
+    })
+}
+
+fn blocked(case: &mut Case) -> Option<Explanation> {
+    let is_explained = case.earlier.iter().any(|(_, found)| found.saving.is_some());
+    let lasts = case.window.seconds() > case.window.run().seconds() / 2.0;
+    (lasts && !is_explained).then(|| case.cite(CPU))?;
+    let code = case.hottest(WORK_CODE);
+    Some(Explanation {
+        symptom: format!(
+            "Threads that have work are blocked for {} of their time.",
+            percent(case.share)
+        ),
+        cause: format!(
+            "It is in a call that is not measured, such as that of a semaphore, a join or poll. In between they work {}.",
+            in_code(code.as_ref())
+        ),
+        advice: "`paradyn-fe show cpu --by Machine` shows which threads, and when.".to_owned(),
         saving: Some(case.share),
         ..Explanation::at(code)
     })
@@ -49,7 +70,7 @@ fn waiting(case: &mut Case, threshold: f64) -> Option<Explanation> {
     let &(worst, most) =
         shares.iter().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| share >= threshold)?;
 
-    let (passes, _) = (case.cite(WAIT_OPS)?.row(worst) / team.width, case.cite(WAIT_OBJECT));
+    let (passes, _) = (case.cite(WAIT_OPS)?.row(worst), case.cite(WAIT_OBJECT));
     let mean = window.mean_wait(worst)?;
     let advice = match Kind::of(worst)? {
         Condition => {
@@ -64,9 +85,9 @@ fn waiting(case: &mut Case, threshold: f64) -> Option<Explanation> {
         _ if mean < BRIEF => "Synchronise less often: merge loops, or add nowait where it is safe.",
         _ => "No one place stands out. `paradyn-fe show sync_wait --by SyncObject` lists them.",
     };
-    let mut cause = format!("The most, {}, is at {}", percent(most), describe(worst));
+    let mut cause = format!("The most, {}, is at {}", percent(most.min(share)), describe(worst));
     if passes > 0.0 {
-        cause += &format!(": {} times a second, for {} each", count(passes), time(mean));
+        cause += &format!(": {} waits a second, of {} each", count(passes), time(mean));
     }
     if Kind::of(worst) == Some(Condition) {
         cause += &format!(". Meanwhile the work is {}", in_code(case.hottest(WORK_CODE).as_ref()));
@@ -93,12 +114,20 @@ impl Hypothesis for ExcessiveSyncWaitingTime {
     }
 
     fn suspects(&self, _: &Window) -> Option<Vec<Path>> {
-        Some(vec![Path::root(Tree::SyncObject), Path::root(Tree::Code)])
+        Some([Tree::SyncObject, Tree::Code, Tree::Machine].map(Path::root).into())
     }
 
     fn share(&self, window: &Window, suspect: &Path) -> Option<f64> {
         let team = window.team()?;
         match suspect.tree {
+            // OpenMP's workers sleep between regions.
+            Tree::Machine if !window.parallel_regions().is_empty() => Some(0.0),
+            Tree::Machine => {
+                let Usage { cpu, queued, io, sleep, wait, .. } = team.all;
+                let exists: f64 = team.members.iter().map(|(_, usage)| usage.exists).sum();
+                let blocked = exists - cpu - queued - io - sleep - wait;
+                window.of(IO).and(window.share(blocked * window.past_set_up()?))
+            }
             Tree::Code => window.of(SLEEP).and(window.share(team.all.sleep)),
             _ => window.of(WAIT).and(window.share(window.own_wait(team.all.wait)?)),
         }
@@ -108,6 +137,7 @@ impl Hypothesis for ExcessiveSyncWaitingTime {
         let threshold = case.settings.thresholds.get(self.name()).copied();
         match case.suspect.tree {
             Tree::Code => sleeping(case),
+            Tree::Machine => blocked(case),
             _ => waiting(case, threshold.unwrap_or(self.threshold())),
         }
     }

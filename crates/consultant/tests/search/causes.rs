@@ -36,6 +36,65 @@ fn imbalance_is_blamed_on_what_only_the_late_thread_does_even_if_that_is_not_the
 }
 
 #[test]
+fn a_helper_that_all_use_is_passed_over_and_does_not_merge_two_faults() {
+    let outcome = play(3.0, |_, now| {
+        now.two_threads();
+        for (late, caller, region) in [(1, "physics", "a@app.c:10"), (0, "chemistry", "b@app.c:20")]
+        {
+            let ([own, other], end) =
+                ([late, 1 - late].map(thread), format!("Barrier/end of {region}"));
+            now.opens(region, 0.5, 100.0).waits(&other, 0.25, &end, region, &own);
+            for (thread, caller) in [(&own, "common"), (&other, "common"), (&own, caller)] {
+                let calls = format!("/Calls/main (app)/{caller} (app)/burn (app)");
+                let at = [
+                    thread,
+                    "/Code/app/burn/util.h:3",
+                    &calls,
+                    &format!("/Region/OpenMP/{region}"),
+                ];
+                now.add("cpu", 0.25, &at).add("cpu_work", 0.25, &at);
+            }
+        }
+    });
+    let causes = Vec::from_iter(outcome.problems().iter().map(|it| it.cause.clone())).join("\n");
+    for words in ["time in physics (app), down in burn", "time in chemistry (app), down in burn"] {
+        assert!(causes.contains(words), "{causes}");
+    }
+}
+
+#[test]
+fn the_holder_of_a_lock_does_what_fits_into_the_time_that_it_is_held() {
+    let outcome = play(2.0, |_, now| {
+        for own in [0, 1, 2, 3].map(thread) {
+            now.lives(&own).works(&own, 0.24, "update", "").waits(
+                &own,
+                0.36,
+                "Lock/step@app.c:24",
+                "",
+                &own,
+            );
+            now.add("sleep_wait", 0.4, &[&own, "/Code/app/pause/app.c:3"]);
+        }
+    });
+    assert!(outcome.problems().iter().any(|it| it.cause.contains("the holder works in update")));
+}
+
+#[test]
+fn a_joined_thread_that_ends_last_is_imbalance_and_a_wait_of_an_unknown_kind_is_no_health() {
+    let outcome = play(4.0, |time, now| {
+        now.lives(&thread(0)).lives(&thread(2)).works(&thread(2), 1.0, "heavy", "");
+        if time < 1.0 {
+            now.lives(&thread(1)).works(&thread(1), 1.0, "light", "");
+        }
+    });
+    assert_near(outcome.only("LoadImbalance", &["Thread 2", "heavy"]).saving, 0.375, 0.03);
+    let outcome = play(2.0, |_, now| {
+        now.two_threads().works(&thread(0), 0.5, "step", "").works(&thread(1), 0.5, "step", "");
+    });
+    outcome.only("ExcessiveSyncWaitingTime", &["not measured"]);
+}
+
+#[test]
 fn the_graph_leads_from_the_top_to_the_function() {
     let outcome = play(1.0, imbalanced);
     let tests = &outcome.last().tests;

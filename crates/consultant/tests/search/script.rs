@@ -190,7 +190,7 @@ impl Run {
         let mut phase =
             Phase { id: PhaseId(0), name: "start".into(), start: Nanos::ZERO, end: None };
         let (mut now, mut due, mut diagnoses) = (Nanos::ZERO, Nanos::from_millis(100), Vec::new());
-        let end = Nanos::from_secs(seconds);
+        let (end, mut ended) = (Nanos::from_secs(seconds), Vec::new());
         loop {
             while let Some(change) = changes.pop() {
                 match change {
@@ -212,7 +212,8 @@ impl Run {
                 .filter(|it| it.1.is_enabled)
                 .for_each(|(pair, it)| it.collect(pair, &doings));
             now += STEP;
-            if self.phases.iter().any(|&start| Nanos::from_secs(start) == now) {
+            for _ in self.phases.iter().filter(|&&start| Nanos::from_secs(start) == now) {
+                ended.push(Phase { end: Some(now), ..phase.clone() });
                 (phase.id.0, phase.start, due) = (phase.id.0 + 1, now, now);
             }
             if now >= due.min(end) {
@@ -229,6 +230,7 @@ impl Run {
                 let round = Round {
                     now,
                     answers,
+                    ended: std::mem::take(&mut ended),
                     phase: phase.clone(),
                     front_end_cpu: 0.0,
                     is_last: now >= end,

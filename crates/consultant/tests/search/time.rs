@@ -42,12 +42,12 @@ fn a_fault_that_comes_and_goes_is_one_finding() {
 
 #[test]
 fn a_phase_has_findings_that_are_too_small_for_the_whole_run() {
-    let run = Run { phases: vec![10.0, 12.0], ..Run::default() };
+    let run = Run { phases: vec![10.0, 12.0, 12.0], ..Run::default() };
     let outcome = faulty(&run, 30.0, |time| (10.0..12.0).contains(&time));
     assert!(outcome.problems().is_empty());
     let of =
         |phase| outcome.last().of_phase(PhaseId(phase)).find(|it| it.hypothesis == "LoadImbalance");
-    assert!(of(0).is_none() && of(2).is_none());
+    assert!(of(0).is_none() && of(3).is_none());
     assert_near(of(1).unwrap().saving, 0.3, 0.01);
 }
 

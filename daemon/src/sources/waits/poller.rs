@@ -210,7 +210,10 @@ impl Thread {
             Some(_) => self.probe.schedule() == schedule,
             None => self.probe.call().ok() == Some(Some(call)),
         };
-        if held_still {
+        // Waits that are briefer than the copy would never be placed. One that is found in the same
+        // call again has most likely been through the same callers.
+        let is_new = || self.last_stack.as_ref().is_none_or(|(at, _)| *at != call);
+        if held_still || (is_new() && self.probe.call().ok() == Some(Some(call))) {
             let stack = locator.unwind(task, call, status.layout, clock::now().into());
             self.last_stack = Some((call, Rc::new(stack)));
         }
