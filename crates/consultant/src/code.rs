@@ -14,9 +14,10 @@ use crate::place::{name, segment};
 use crate::signal::{CALLS, INCLUSIVE, WORK_CODE};
 use crate::window::{Rates, Window, largest_first};
 
-/// A caller is followed if it has this part of a function's time. A function is particular to a
-/// problem if the problem has this part of the function's.
+/// A caller is followed if it has this part of a function's time.
 const MOSTLY: f64 = 0.6;
+/// The blame goes to the innermost function that is at least nearly as particular as any.
+const NEARLY: f64 = 0.8;
 const CALLERS_NAMED: usize = 3;
 /// How many of the hottest functions are tried for a fit, and how much better an outer one must fit.
 const TRIED: usize = 4;
@@ -222,7 +223,8 @@ impl<'a> Case<'a, '_> {
         };
         let mut chain = trunk(own.clone().unwrap_or(all.clone()));
         chain.extend(chain.is_empty().then(|| ran.clone()));
-        let blamed = chain.iter().position(|frame| part(frame) >= MOSTLY).unwrap_or(0);
+        let most = chain.iter().map(part).fold(0.0, f64::max);
+        let blamed = chain.iter().position(|frame| part(frame) >= NEARLY * most).unwrap_or(0);
         let (callers, function) = (chain.split_off(blamed + 1), chain.remove(blamed));
         let (line, particular) = (self.line(pair, code, &function, ran), part(&function));
         Code {

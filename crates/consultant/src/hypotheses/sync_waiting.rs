@@ -24,7 +24,8 @@ fn sleeping(case: &mut Case) -> Option<Explanation> {
         symptom: format!("Threads sleep for {} of their time.", percent(case.share)),
         cause: format!("They sleep {}.", in_code(code.as_ref())),
         advice: "Wait for the event itself and not for a timer, or sleep for less.".to_owned(),
-        saving: Some(case.share),
+        // Beside another problem, the sleep may not be what holds the program up.
+        saving: case.earlier.iter().all(|(_, found)| found.saving.is_none()).then_some(case.share),
         ..Explanation::at(code)
     })
 }
