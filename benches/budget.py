@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import statistics
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -34,10 +33,11 @@ def compare(runtime: Runtime, threads: int, rounds: int) -> None:
         return float(done.stdout)
 
     times = interleave({name: partial(measure, name) for name in cases}, rounds)
-    idle = statistics.median(times[IDLE])
     rows = [["", "ns a region", "% over the empty callbacks"]]
     for name, nanos in times.items():
-        rows.append([name, spread(nanos, 0), spread([(it / idle - 1) * 100 for it in nanos])])
+        # Within a round, since a virtual machine's cores move nearer and farther apart.
+        over = [(own / idle - 1) * 100 for own, idle in zip(nanos, times[IDLE], strict=True)]
+        rows.append([name, spread(nanos, 0), spread(over)])
     title = f"{runtime.name}, team of {threads}: median (quartiles) of {rounds} interleaved runs"
     print_table(f"{title}; TooSmallRegions came first in {sum(diagnosed)}", rows)
 

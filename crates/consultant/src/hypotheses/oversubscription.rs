@@ -42,7 +42,10 @@ impl Hypothesis for Oversubscription {
         let (mut saving, mut covers) =
             (1.0 - all.work / usable, vec![Tree::SyncObject, Tree::Region]);
         let lasts = case.window.seconds() >= LASTING.min(0.6 * run.seconds());
-        let (cause, advice) = if idle > 0.5 && lasts {
+        // Too many threads that sleep when they wait leave some of a CPU idle too.
+        let are_too_many = team.width.round() > cpus;
+        let is_bound = idle > if are_too_many { 0.9 } else { 0.5 };
+        let (cause, advice) = if is_bound && lasts {
             (
                 format!(
                     "{threads} threads are bound to {used} of {cpus} CPUs, and the rest are idle."
@@ -51,7 +54,7 @@ impl Hypothesis for Oversubscription {
                  --bind-to and --map-by, or srun's --cpus-per-task."
                     .to_owned(),
             )
-        } else if wanted > cpus * 1.1 && team.width.round() > cpus {
+        } else if are_too_many && (wanted > cpus * 1.1 || (idle > 0.2 && lasts)) {
             (
                 format!("{threads} threads share {cpus} CPUs."),
                 format!("Run {cpus} threads in all: set OMP_NUM_THREADS, or the number of ranks."),

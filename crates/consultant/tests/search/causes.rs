@@ -241,6 +241,21 @@ fn threads_bound_to_one_core_are_told_from_a_node_that_others_use() {
     }
 }
 
+#[test]
+fn too_many_threads_that_leave_part_of_a_cpu_idle_are_not_called_bound() {
+    let outcome = play(2.0, |_, now| {
+        now.add("node_busy", 1.35, &[]).add("node_idle", 0.65, &[]);
+        for own in (0..6).map(thread) {
+            now.lives(&own).works(&own, 0.22, "step", "").add("runqueue_wait", 0.3, &[&own]);
+        }
+    });
+    assert!(
+        outcome.problems()[0].cause.contains("6 threads share 2 CPUs"),
+        "{:#?}",
+        outcome.problems()
+    );
+}
+
 /// Four ranks on two hosts, of which those in `late` work twice as long.
 fn ranks(now: &mut Doings, late: &[u32], call: &str) {
     for number in 0..4 {
