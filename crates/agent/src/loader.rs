@@ -18,6 +18,13 @@ impl Scope {
     /// What the program finds.
     pub const GLOBAL: Self = Self(libc::RTLD_DEFAULT);
 
+    /// Loads `library`, for good and without showing it to the program.
+    pub fn load(library: &CStr) -> Option<Self> {
+        // SAFETY: `library` is a C string.
+        ask(|| unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL) })
+            .map(Self)
+    }
+
     /// The address of `name`.
     pub fn find(self, name: &CStr) -> Option<usize> {
         // SAFETY: the handle is one that the loader gave or defines, and `name` is a C string.

@@ -131,7 +131,12 @@ impl Runtime {
                 (0..).map_while(Object::ranked).find_map(|object| own_provider(&object))?;
             Some(Self::load(&provider, provider.scope()?))
         };
-        let runtime = of_region.or_else(|| head(&RUNTIMES)).or_else(any);
+        // The program has looked for a runtime, has found our wrapper, and now calls it.
+        let systems = || {
+            let scope = Scope::load(c"libgomp.so.1")?;
+            Some(Self::load(&provider(scope)?, scope))
+        };
+        let runtime = of_region.or_else(|| head(&RUNTIMES)).or_else(any).or_else(systems);
         let runtime = runtime.unwrap_or_else(|| sys::abort());
         // With only one there is no doubt, and the loader need not be asked again.
         if runtime.older.is_none() && head(&RUNTIMES).is_some_and(|r| core::ptr::eq(r, runtime)) {

@@ -37,6 +37,10 @@ impl Graph {
         Some(self.0.insert_full(key, test).0)
     }
 
+    pub fn has(&self, hypothesis: &str, path: &Path) -> bool {
+        self.0.contains_key(&(hypothesis.to_owned(), Focus::WHOLE.with(path.clone())))
+    }
+
     /// Notes a share that was found for the test as a whole. The largest stands.
     pub fn measure(&mut self, test: usize, share: Option<f64>) {
         self.0[test].share = self.0[test].share.into_iter().chain(share).reduce(f64::max);

@@ -101,7 +101,9 @@ impl<'a> Pass<'a, '_> {
         }
         for suspect in &suspects {
             let (verdict, share, function) = self.judge(hypothesis, suspect);
-            if verdict != Verdict::False || share.is_some_and(|share| share >= NOTABLE) {
+            let is_known = self.graph.has(hypothesis.name(), suspect);
+            if is_known || verdict != Verdict::False || share.is_some_and(|share| share >= NOTABLE)
+            {
                 let (name, graph) = (hypothesis.name(), &mut *self.graph);
                 let refined = match suspect.depth() {
                     0 => test.inspect(|&test| graph.measure(test, share)),

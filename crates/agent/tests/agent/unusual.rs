@@ -39,3 +39,10 @@ fn a_program_that_asks_which_runtime_it_has_is_told_the_truth() {
         assert_eq!(play(toolchain, SOURCE, "probe").said["libomp"], has_libomp);
     }
 }
+
+#[test]
+fn a_program_without_a_runtime_can_call_the_wrapper_that_it_finds() {
+    let mut job = Job::start(&mut command(compile(&["gcc"], "hopeful.c", &[]), &[]), totals());
+    assert!(job.wait().success());
+    assert_eq!(job.said["passes"], 1.0);
+}

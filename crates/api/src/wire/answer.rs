@@ -1,4 +1,4 @@
-//! The queries and answers of `client.proto`.
+//! The messages of `answer.proto`, and listings.
 
 use paradyn_model::Nanos;
 use paradyn_model::answer::{

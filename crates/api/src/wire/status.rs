@@ -1,4 +1,4 @@
-//! The status messages of `client.proto`.
+//! The messages of `status.proto`.
 
 use paradyn_model::rank::Ranks;
 use paradyn_model::status::{DaemonState, DaemonStatus, InstanceStatus, Run, Status};

@@ -105,6 +105,7 @@ fn the_graph_leads_from_the_top_to_the_function() {
     let names = Vec::from_iter(chain.iter().map(|test| &*test.hypothesis));
     assert_eq!(names[2..], ["LoadImbalance", "ExcessiveSyncWaitingTime", "TopLevelHypothesis"]);
     assert!(chain.iter().all(|test| test.verdict == Verdict::True));
+    assert!(tests.iter().all(|test| test.focus.is_whole() || test.verdict != Verdict::Unknown));
     let verdict = |name| tests.iter().find(|test| test.hypothesis == name).unwrap().verdict;
     assert_eq!(
         [verdict("Oversubscription"), verdict("MemoryBound")],
