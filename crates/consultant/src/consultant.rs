@@ -126,8 +126,7 @@ impl Consultant {
         self.history.thin(ended.first().unwrap_or(&phase).start);
         let roster = Roster::of(&self.history);
         let run = Window::new(&self.history, &roster);
-        let wanted = self.holdings.wanted().map(|(pair, _)| pair);
-        self.budget.settle(&run.between(run.to - 1, run.to), wanted);
+        self.budget.settle(&run.between(run.to - 1, run.to), self.holdings.wanted());
 
         let (hypotheses, settings) = (&self.hypotheses[..], &self.settings);
         let can_follow_agent = !self.budget.is_tight;

@@ -26,8 +26,7 @@ impl Graph {
         verdict: Verdict,
         share: Option<f64>,
     ) -> Option<usize> {
-        let focus = path.map_or(Focus::WHOLE, |path| Focus::WHOLE.with(path.clone()));
-        let key = (hypothesis.to_owned(), focus);
+        let key = key(hypothesis, path);
         if self.0.len() >= MOST_TESTS && !self.0.contains_key(&key) {
             return parent;
         }
@@ -38,7 +37,7 @@ impl Graph {
     }
 
     pub fn has(&self, hypothesis: &str, path: &Path) -> bool {
-        self.0.contains_key(&(hypothesis.to_owned(), Focus::WHOLE.with(path.clone())))
+        self.0.contains_key(&key(hypothesis, Some(path)))
     }
 
     /// Notes a share that was found for the test as a whole. The largest stands.
@@ -59,4 +58,8 @@ impl Graph {
     pub fn tests(&self) -> Vec<Test> {
         self.0.values().cloned().collect()
     }
+}
+
+fn key(hypothesis: &str, path: Option<&Path>) -> (String, Focus) {
+    (hypothesis.to_owned(), path.map_or(Focus::WHOLE, |path| Focus::WHOLE.with(path.clone())))
 }

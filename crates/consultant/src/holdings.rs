@@ -89,10 +89,9 @@ impl Holdings {
         self.held.iter().filter(|(_, held)| held.is_fresh).map(|(pair, _)| pair)
     }
 
-    /// The pairs that are collected, or would be but for the budget, and whether each is.
-    pub fn wanted(&self) -> impl Iterator<Item = (&Pair, bool)> {
-        let wanted = self.held.iter().filter(|(_, held)| held.is_enabled || held.is_shed);
-        wanted.map(|(pair, held)| (pair, held.is_enabled))
+    /// The pairs that are collected, or would be but for the budget.
+    pub fn wanted(&self) -> impl Iterator<Item = &Pair> {
+        self.held.iter().filter(|(_, held)| held.is_enabled || held.is_shed).map(|(pair, _)| pair)
     }
 
     /// Every pair that has data, and whether it is collected.

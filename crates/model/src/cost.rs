@@ -1,7 +1,8 @@
 //! What collecting a pair costs, from how often its events happen.
 //!
-//! The costs of single events are what `make bench` finds that they add to the idle agent when the
-//! cores of a team lie far apart, which is about three times the least.
+//! The costs of single events are fixed estimates. The agent's are about three times what `make bench`
+//! finds that they add to the idle agent, since they cost more when a team's cores lie far apart.
+//! Those of a sample and of a reading have not been measured by themselves.
 
 use crate::{Pair, Tree, tunable};
 

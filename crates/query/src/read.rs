@@ -63,19 +63,16 @@ pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
             notes.push(note);
         }
     }
-    if store.resources().absent(&pair.focus).is_some() {
-        // The daemon counts zero for a name that matches nothing, but the name may be misspelt.
+    // The daemon counts zero for a name that matches nothing, but the name may be misspelt.
+    let is_absent = store.resources().absent(&pair.focus).is_some();
+    // It can also take a reading or two before it notices that it cannot see a process.
+    let is_refused = || data.leaves().iter().any(|leaf| leaf.instance.unavailable.is_some());
+    if is_absent || (series.total == Some(0.0) && is_refused()) {
         series.points.fill(None);
         series.total = None;
-        notes.extend(
-            (!query.totals_only).then(|| notes::absent_resource(store, &pair.focus)).flatten(),
-        );
     }
-    // A daemon can take a reading or two before it notices that it cannot see a process.
-    if series.total == Some(0.0) && data.leaves().iter().any(|it| it.instance.unavailable.is_some())
-    {
-        series.points.fill(None);
-        series.total = None;
+    if is_absent && !query.totals_only {
+        notes.extend(notes::absent_resource(store, &pair.focus));
     }
     let labels = labels::of(store, &pair, phase, &data.leaves());
     notes.extend(labels::mark_gaps(&labels, &mut series));
