@@ -50,7 +50,7 @@ bench: build
 
 $(TOOLS)/installed: scripts/python-tools.txt
 	scripts/install-packages python3-venv
-	@echo "Installing ruff and mypy into $(TOOLS)"
+	@echo "Installing the Python tools and test libraries into $(TOOLS)"
 	python3 -m venv $(TOOLS)
-	$(TOOLS)/bin/pip install --quiet --disable-pip-version-check -r $<
+	$(TOOLS)/bin/pip install --quiet --no-compile --disable-pip-version-check -r $<
 	touch $@

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
 
 use serde_json::json;
 
@@ -62,8 +61,7 @@ fn from_debians_mpi4py() {
 for_each_mpi!(from_mpi4pys_wheel);
 fn from_mpi4pys_wheel(mpi: &'static str) {
     let job = Job::new(mpi);
-    let python = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../python-tools/bin/python");
-    assert!(python.exists(), "`make lint` installs {}", python.display());
+    let python = crate::support::python();
     let library = if mpi == OPEN_MPI { "libmpi.so.40" } else { "libmpich.so.12" };
     // Debian's MPICH has another name than the wheel's module asks for.
     let folder = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);

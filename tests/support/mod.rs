@@ -25,6 +25,13 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
+/// The interpreter that has the libraries of `scripts/python-tools.txt`.
+pub fn python() -> PathBuf {
+    let python = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../python-tools/bin/python");
+    assert!(python.exists(), "`make lint` installs {}", python.display());
+    python
+}
+
 pub fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
