@@ -4,6 +4,8 @@ mod cli;
 mod commands;
 mod config;
 mod consulting;
+#[allow(dead_code, unused_imports, reason = "its users come next")]
+mod http;
 mod listen;
 mod plan;
 mod server;

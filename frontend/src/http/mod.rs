@@ -1,0 +1,77 @@
+//! Plain HTTP on loopback, for the programs that speak no gRPC. Other users of the node can
+//! connect too, so whatever tells of the run needs a token, and no visitor can use up the process.
+
+mod guard;
+mod secret;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use axum::middleware::{from_fn, from_fn_with_state};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use paradyn_api::contact::Token;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+pub use secret::{SecretFile, new_token};
+
+/// More wait in the kernel's queue, where they take none of our descriptors.
+const MOST_CONNECTIONS: usize = 64;
+/// A connection that sends no request for this long is closed.
+const IDLE: Duration = Duration::from_secs(10);
+/// After a failed accept, which is most often for lack of descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// A port of 127.0.0.1, and the token that opens it.
+pub struct Site {
+    listener: std::net::TcpListener,
+    address: SocketAddr,
+    token: Token,
+}
+
+impl Site {
+    /// Takes `port`, or with 0 any that is free. It needs no runtime, and answers nobody yet.
+    pub fn open(port: u16) -> Result<Self> {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+            .with_context(|| format!("cannot listen at 127.0.0.1:{port}"))?;
+        listener.set_nonblocking(true)?;
+        Ok(Self { address: listener.local_addr()?, listener, token: new_token()? })
+    }
+
+    /// Always give users this and not `localhost`, which may be `::1`, where another can listen.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub fn token(&self) -> &Token {
+        &self.token
+    }
+
+    /// Serves `open` to anyone on this host, and `guarded` to those who send
+    /// `Authorization: Bearer TOKEN`. It ends only when it is dropped, with all its connections.
+    pub async fn serve(self, open: Router, guarded: Router) -> Result<()> {
+        let listener = TcpListener::from_std(self.listener)?;
+        let guarded = guarded.route_layer(from_fn_with_state(self.token, guard::with_token));
+        let routes = open.merge(guarded).layer(from_fn(guard::from_here));
+        let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+        let mut connections = tokio::task::JoinSet::new();
+        loop {
+            let place = places.clone().acquire_owned().await?;
+            while connections.try_join_next().is_some() {}
+            let Ok((stream, _)) = listener.accept().await else {
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+                continue;
+            };
+            stream.set_nodelay(true).ok();
+            let connection = (http1::Builder::new().timer(TokioTimer::new()))
+                .header_read_timeout(IDLE)
+                .serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone()));
+            connections.spawn(async move { drop((connection.await, place)) });
+        }
+    }
+}
