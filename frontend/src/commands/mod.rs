@@ -1,18 +1,19 @@
 //! One function a command. Apart from starting front ends, they are all clients of the public API.
 
 mod attach;
-mod control;
+pub mod control;
 mod doctor;
 mod export;
+pub mod forecast;
 mod lists;
 mod metrics;
 mod output;
-mod report;
+pub mod report;
 mod run;
 mod save;
 mod serve;
 mod show;
-mod status;
+pub mod status;
 mod step;
 mod tasks;
 

@@ -59,7 +59,7 @@ pub async fn last_words(saved: &Saved, plan: &Plan) -> Result<()> {
 }
 
 /// A derived metric without a value is left out, unless it was `asked` for.
-async fn gather(client: &Client, phase: &str, asked: &[Pair]) -> Result<Report> {
+pub async fn gather(client: &Client, phase: &str, asked: &[Pair]) -> Result<Report> {
     let (status, phases, metrics, diagnosis) =
         tokio::try_join!(client.status(), client.phases(), client.metrics(), client.diagnosis())?;
     let phases = Phases::restore(phases).unwrap_or_default();
@@ -118,9 +118,9 @@ async fn gather(client: &Client, phase: &str, asked: &[Pair]) -> Result<Report> 
 }
 
 /// Reads one phase.
-struct Reader<'a> {
-    client: &'a Client,
-    phase: &'a Phase,
+pub struct Reader<'a> {
+    pub client: &'a Client,
+    pub phase: &'a Phase,
 }
 
 impl Reader<'_> {
@@ -128,14 +128,18 @@ impl Reader<'_> {
         self.ask(Query { phase: self.phase.name.clone(), limit, ..Query::global(pair) }).await
     }
 
-    async fn efficiency(&self, daemons: &[DaemonStatus]) -> Result<Result<Efficiency, Missing>> {
+    pub async fn efficiency(
+        &self,
+        daemons: &[DaemonStatus],
+    ) -> Result<Result<Efficiency, Missing>> {
         let asked = paradyn_efficiency::queries(&self.phase.name).map(|query| self.ask(query));
         let mut answers = futures_util::future::try_join_all(asked).await?.into_iter();
         let launched = DaemonStatus::ranks_of(daemons).map_or(0, |ranks| ranks.launched);
         Ok(paradyn_efficiency::of(&std::array::from_fn(|_| answers.next().flatten()), launched))
     }
 
-    async fn ask(&self, query: Query) -> Result<Option<Answer>> {
+    /// `None` for a pair that was not collected.
+    pub async fn ask(&self, query: Query) -> Result<Option<Answer>> {
         match self.client.read(query).await {
             Err(ClientError::NotCollected(_)) => Ok(None),
             answer => Ok(Some(answer?)),

@@ -20,7 +20,7 @@ pub async fn status(source: Reading) -> Result<()> {
     })
 }
 
-fn heading(Status { run, .. }: &Status, current: &Phase) -> String {
+pub fn heading(Status { run, .. }: &Status, current: &Phase) -> String {
     let state = match current.end {
         None => format!("running, in phase `{}`, front end pid {}", current.name, run.pid),
         Some(_) if run.complete => "complete".to_owned(),
@@ -36,7 +36,7 @@ fn heading(Status { run, .. }: &Status, current: &Phase) -> String {
     view::lines(lines.into_iter().flatten())
 }
 
-fn daemons(daemons: &[DaemonStatus]) -> String {
+pub fn daemons(daemons: &[DaemonStatus]) -> String {
     if daemons.is_empty() {
         return "No daemon has joined.\n".to_owned();
     }

@@ -40,7 +40,7 @@ pub struct Findings<'a> {
     pub live: bool,
 }
 
-fn title(finding: &Finding) -> String {
+pub fn title(finding: &Finding) -> String {
     let title = TITLES.iter().find(|(name, _)| *name == finding.hypothesis);
     let title = title.map_or(finding.hypothesis.as_str(), |(_, title)| title);
     match finding.saving {
@@ -98,12 +98,12 @@ impl Findings<'_> {
             .join("\n")
     }
 
-    fn all(&self) -> impl Iterator<Item = &Finding> {
+    pub fn all(&self) -> impl Iterator<Item = &Finding> {
         self.diagnosis.of_phase(self.phase.id)
     }
 
     /// What to say if nothing is wrong.
-    fn verdict(&self) -> Option<String> {
+    pub fn verdict(&self) -> Option<String> {
         if self.all().any(|finding| finding.hypothesis != "CPUBound") {
             return None;
         }
@@ -130,7 +130,7 @@ impl Findings<'_> {
         })
     }
 
-    fn period(&self, finding: &Finding) -> String {
+    pub fn period(&self, finding: &Finding) -> String {
         let nearly = NEARLY.max(Nanos((self.end - self.phase.start).0 / 20));
         // A live finding is as old as the consultant's last round.
         let lag = if self.live { Nanos::from_millis(1000) } else { Nanos::ZERO };

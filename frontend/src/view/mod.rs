@@ -50,7 +50,7 @@ pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| printable(&line) + "\n").collect()
 }
 
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_control() { shown.extend(c.escape_default()) } else { shown.push(c) }
@@ -74,7 +74,7 @@ pub fn columns() -> usize {
 }
 
 /// What an answer is about: `cpu on the whole program, in phase solve`.
-fn title(answer @ Answer { pair, phase, .. }: &Answer) -> String {
+pub fn title(answer @ Answer { pair, phase, .. }: &Answer) -> String {
     let by = pair.by.map(|tree| format!(", by {tree}")).unwrap_or_default();
     let when = match phase.id {
         PhaseId::GLOBAL => String::new(),
@@ -85,13 +85,13 @@ fn title(answer @ Answer { pair, phase, .. }: &Answer) -> String {
 }
 
 /// What must stand beside an answer's figures, if anything: `(whole node, estimate)`.
-fn labels(answer: &Answer) -> Option<String> {
+pub fn labels(answer: &Answer) -> Option<String> {
     let labels = Vec::from_iter(answer.labels.kinds().map(|label| label.to_string()));
     (!labels.is_empty()).then(|| format!("({})", labels.join(", ")))
 }
 
 /// An answer's figures in one line.
-fn summary(answer: &Answer) -> String {
+pub fn summary(answer: &Answer) -> String {
     let Answer { metric, series, .. } = answer;
     let Some(total) = series.total else { return "No data.".to_owned() };
     let (amount, measured) = (metric.unit.amount(total), seconds(series.measured));

@@ -112,17 +112,7 @@ impl Report {
             PhaseId::GLOBAL => String::new(),
             _ => format!(", phase `{}`", self.phase.name),
         };
-        let ranks = DaemonStatus::ranks_of(&self.daemons);
-        let count = ranks.as_ref().map_or(0, |ranks| ranks.measured.len());
-        // A host that has only the launcher is no node of the job.
-        let has_ranks = |daemon: &&DaemonStatus| {
-            count == 0 || daemon.ranks.as_ref().is_some_and(|ranks| !ranks.measured.is_empty())
-        };
-        let hosts = BTreeSet::from_iter(self.daemons.iter().filter(has_ranks).map(|it| &it.host));
-        let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-        let of_ranks =
-            if count == 0 { String::new() } else { format!(", {}", counted(count, "rank")) };
-        let place = format!("{of_ranks} on {}", counted(hosts.len(), "node"));
+        let (ranks, place) = (DaemonStatus::ranks_of(&self.daemons), place(&self.daemons));
         let ending = match exit_status {
             _ if self.live => ", still running".to_owned(),
             Some(status) if *status != 0 => format!(", exit status {status}"),
@@ -240,6 +230,20 @@ impl Report {
         })) + &lines(self.bursts())
             + &lines(self.troubles().into_iter().map(|trouble| format!("Note: {trouble}")))
     }
+}
+
+/// `, 8 ranks on 2 nodes` or ` on 1 node`, to follow a time.
+pub fn place(daemons: &[DaemonStatus]) -> String {
+    let ranks = DaemonStatus::ranks_of(daemons);
+    let count = ranks.as_ref().map_or(0, |ranks| ranks.measured.len());
+    // A host that has only the launcher is no node of the job.
+    let has_ranks = |daemon: &&DaemonStatus| {
+        count == 0 || daemon.ranks.as_ref().is_some_and(|ranks| !ranks.measured.is_empty())
+    };
+    let hosts = BTreeSet::from_iter(daemons.iter().filter(has_ranks).map(|it| &it.host));
+    let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let of_ranks = if count == 0 { String::new() } else { format!(", {}", counted(count, "rank")) };
+    format!("{of_ranks} on {}", counted(hosts.len(), "node"))
 }
 
 /// With a blank line between each two that are not empty.

@@ -83,7 +83,7 @@ fn table(answer: &Answer) -> String {
 }
 
 /// Rows that come largest first, with each moved below its caller.
-fn as_tree(rows: &[Row]) -> Vec<&Row> {
+pub fn as_tree(rows: &[Row]) -> Vec<&Row> {
     let rank: HashMap<_, _> =
         rows.iter().enumerate().map(|(i, r)| (&r.path.segments[..], i)).collect();
     let mut sorted = Vec::from_iter(rows);
@@ -95,7 +95,7 @@ fn as_tree(rows: &[Row]) -> Vec<&Row> {
 }
 
 /// A row's course on a scale of its own: `·` where data is missing, blank where it is zero.
-fn sparkline(series: &Series, most: usize) -> String {
+pub fn sparkline(series: &Series, most: usize) -> String {
     let columns = resample(&series.points, most.min(series.points.len()));
     let top = columns.iter().flatten().map(|point| point.value).fold(f64::MIN_POSITIVE, f64::max);
     let block = |value: f64| BLOCKS[((value / top * 8.0).ceil() as usize).min(8)];
