@@ -1,0 +1,1 @@
+//! `paradyn-fe top`, in a real terminal.
