@@ -7,7 +7,7 @@ use paradyn_model::{Catalog, Family, Interval, Nanos, Pair};
 
 use crate::clock::Offset;
 use crate::context::Context;
-use crate::outbox::{Entry, Kind, Outbox};
+use crate::outbox::{Entry, Kind, Outbox, Pace};
 use crate::source::{Refused, Source, Turn};
 
 /// No collection is read more often than this.
@@ -29,6 +29,9 @@ struct Collection {
     kind: Kind,
     is_breakdown: bool,
     period: Nanos,
+    spell: Nanos,
+    /// Whether it has given a value.
+    has_begun: bool,
     /// When it was last read, or began.
     read: Nanos,
     /// The time of its last value, or its beginning.
@@ -38,6 +41,19 @@ struct Collection {
 impl Collection {
     fn due(&self) -> Nanos {
         next_multiple(self.read, self.period)
+    }
+
+    /// When a reading of `span` is to be sent.
+    fn pace(&mut self, span: Interval, is_at_boundary: bool) -> Pace {
+        let is_first = !std::mem::replace(&mut self.has_begun, true);
+        // A reading that straddles two phases is split by time, so it should be a short one.
+        if is_first || is_at_boundary || self.spell == Nanos::ZERO {
+            Pace::AtOnce
+        } else if span.end >= next_multiple(span.start, self.spell) {
+            Pace::EndsSpell
+        } else {
+            Pace::Waits
+        }
     }
 }
 
@@ -54,7 +70,7 @@ impl Collections {
     /// Changes how a collection that runs is read. Returns false if it is a new one.
     pub fn amend(&mut self, order: &Collect, cx: &mut Context) -> bool {
         let Some(collection) = self.running.get_mut(&order.id) else { return false };
-        collection.period = order.period.max(SHORTEST_PERIOD);
+        (collection.period, collection.spell) = (order.period.max(SHORTEST_PERIOD), order.spell);
         self.sources[collection.source].trace(order.id, order.trace, cx);
         true
     }
@@ -86,6 +102,8 @@ impl Collections {
             kind: if metric.is_counter() { Kind::Counter } else { Kind::Gauge },
             is_breakdown: pair.by.is_some(),
             period: order.period.max(SHORTEST_PERIOD),
+            spell: order.spell,
+            has_begun: false,
             read: Nanos::ZERO,
             reached: Nanos::ZERO,
         })
@@ -128,7 +146,8 @@ impl Collections {
                     nodes.for_each(|node| node.start = offset.to_front_end(node.start));
                     outbox.refused.extend(value.caveat.take().map(|reason| Refusal { id, reason }));
                     let Collection { kind, is_breakdown, .. } = *collection;
-                    outbox.push(id, kind, Entry { span, processes, value, is_breakdown });
+                    let pace = collection.pace(span, cx.is_at_boundary);
+                    outbox.push(id, Entry { span, kind, pace, processes, value, is_breakdown });
                 }
                 if turn == Turn::Routine {
                     return;

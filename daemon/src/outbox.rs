@@ -1,13 +1,15 @@
 //! What waits to be sent. While the front end takes nothing, it loses resolution and does not grow.
 
+mod reduce;
+
 use std::collections::{BTreeMap, VecDeque};
 
 use paradyn_model::batch::{
-    Batch, CollectionId, PhaseRequest, Readings, Refusal, Rows, SourceStatus, Started, Tally,
-    TaskGraphNews,
+    Batch, CollectionId, PhaseRequest, Readings, Reduced, Refusal, Rows, SourceStatus, Started,
+    Tally, TaskGraphNews,
 };
 use paradyn_model::rank::Ranks;
-use paradyn_model::{Interval, Labels, ResourceId};
+use paradyn_model::{Interval, Labels, Nanos, ResourceId, Resources};
 
 use crate::registry::Registry;
 use crate::source::Value;
@@ -31,11 +33,24 @@ pub(crate) enum Kind {
     Gauge,
 }
 
+/// When a reading is sent.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Pace {
+    /// With all its rows, after any that have waited.
+    AtOnce,
+    /// With the next that does not wait.
+    Waits,
+    /// Reduced together with those that have waited.
+    EndsSpell,
+}
+
 /// One reading of one collection.
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
     /// From the reading before to this one, on the front end's clock.
     pub span: Interval,
+    pub kind: Kind,
+    pub pace: Pace,
     pub processes: u32,
     pub value: Value,
     pub is_breakdown: bool,
@@ -54,6 +69,7 @@ pub(crate) struct Outbox {
     labels: BTreeMap<CollectionId, Labels>,
     notes: BTreeMap<CollectionId, String>,
     readings: BTreeMap<CollectionId, VecDeque<Entry>>,
+    totals: BTreeMap<CollectionId, reduce::Totals>,
     /// The nodes that were dropped here, by collection and process.
     shed: BTreeMap<(CollectionId, String), u64>,
     sequence: u64,
@@ -76,7 +92,7 @@ impl Outbox {
         }
     }
 
-    pub fn push(&mut self, id: CollectionId, kind: Kind, mut entry: Entry) {
+    pub fn push(&mut self, id: CollectionId, mut entry: Entry) {
         self.shed_nodes(id, &mut entry.value);
         self.notes.extend(entry.value.note.take().map(|note| (id, note)));
         if let Some(label) = entry.value.label.take() {
@@ -86,7 +102,7 @@ impl Outbox {
         waiting.push_back(entry);
         let rows: usize = waiting.iter().map(Entry::items).sum();
         if waiting.len() > MOST_READINGS || rows > MOST_ROWS {
-            halve(waiting, kind);
+            halve(waiting);
         }
     }
 
@@ -122,30 +138,56 @@ impl Outbox {
         let (later, now) = (std::mem::take(&mut self.refused).into_iter())
             .partition(|refusal| self.readings.contains_key(&refusal.id));
         (self.refused, batch.refused) = (later, now);
-        while let Some(time) = self.readings.values().map(|waiting| waiting[0].span.end).min() {
-            let mut readings = Readings { time, ..Readings::default() };
-            self.readings.retain(|&id, waiting| {
-                let is_next = |entry: &mut Entry| entry.span.end == time && bytes < BATCH_BYTES;
-                if let Some(entry) = waiting.pop_front_if(is_next) {
-                    bytes += ITEM_BYTES * (1 + entry.items() + entry.nodes());
-                    add(&mut readings, &mut batch.task_graphs, id, entry);
-                }
-                !waiting.is_empty()
-            });
-            batch.readings.push(readings);
-            if bytes >= BATCH_BYTES {
-                return (batch, true);
-            }
+        self.totals.retain(|&id, _| batch.refused.iter().all(|refusal| refusal.id != id));
+        bytes += self.pack_readings(&mut batch, BATCH_BYTES - bytes, registry);
+        if bytes >= BATCH_BYTES {
+            return (batch, true);
         }
         batch.labels = std::mem::take(&mut self.labels).into_iter().collect();
         batch.notes = std::mem::take(&mut self.notes).into_iter().collect();
         batch.ended = std::mem::take(&mut self.ended);
+        self.totals.retain(|id, _| !batch.ended.contains(id));
         batch.sources = std::mem::take(&mut self.sources);
         batch.ranks = self.ranks.take();
         let has_more = !self.refused.is_empty();
         batch.last = self.is_closing && !has_more;
         (batch, has_more)
     }
+
+    /// Takes from each collection in turn, until about `room` bytes are used. Returns how many.
+    fn pack_readings(&mut self, batch: &mut Batch, room: usize, resources: &Resources) -> usize {
+        let (mut by_time, mut bytes, mut has_taken) = (BTreeMap::new(), 0, true);
+        while std::mem::take(&mut has_taken) {
+            self.readings.retain(|&id, waiting| {
+                let is_cut_short = || self.refused.iter().any(|refusal| refusal.id == id);
+                let end = waiting.iter().position(|entry| entry.pace != Pace::Waits);
+                let end = end.or_else(|| is_cut_short().then(|| waiting.len() - 1));
+                let Some(end) = end.filter(|_| bytes < room) else { return true };
+                let end = end.saturating_sub((waiting[end].pace == Pace::AtOnce).into());
+                let spell = &mut waiting.make_contiguous()[..=end];
+                let (time, totals) = (spell[end].span.end, &mut self.totals);
+                let reduced = match spell[0].pace {
+                    Pace::AtOnce => Vec::new(),
+                    _ => reduce::rows(id, spell, totals.entry(id).or_default(), resources),
+                };
+                for entry in waiting.drain(..=end) {
+                    bytes += ITEM_BYTES * (1 + entry.items() + entry.nodes());
+                    add(at(&mut by_time, entry.span.end), &mut batch.task_graphs, id, entry);
+                }
+                let items = |Reduced { rows, .. }: &_| 1 + rows.values.len() + rows.tallies.len();
+                bytes += ITEM_BYTES * reduced.iter().map(items).sum::<usize>();
+                at(&mut by_time, time).reduced.extend(reduced);
+                has_taken = true;
+                !waiting.is_empty()
+            });
+        }
+        batch.readings = by_time.into_values().collect();
+        bytes
+    }
+}
+
+fn at(by_time: &mut BTreeMap<Nanos, Readings>, time: Nanos) -> &mut Readings {
+    by_time.entry(time).or_insert_with(|| Readings { time, ..Readings::default() })
 }
 
 fn add(readings: &mut Readings, graphs: &mut Vec<TaskGraphNews>, id: CollectionId, entry: Entry) {
@@ -163,19 +205,20 @@ fn add(readings: &mut Readings, graphs: &mut Vec<TaskGraphNews>, id: CollectionI
 }
 
 /// Joins readings in pairs. The newest that has a number is kept, since it holds the total.
-fn halve(waiting: &mut VecDeque<Entry>, kind: Kind) {
+fn halve(waiting: &mut VecDeque<Entry>) {
     let newest_number = waiting.iter().rposition(|entry| !entry.value.whole.is_nan());
     let mut entries = std::mem::take(waiting).into_iter().enumerate();
     while let Some((index, first)) = entries.next() {
         let second = if Some(index) == newest_number { None } else { entries.next() };
         waiting.push_back(match second {
-            Some((_, second)) => join(first, second, kind),
+            Some((_, second)) => join(first, second),
             None => first,
         });
     }
 }
 
-fn join(first: Entry, second: Entry, kind: Kind) -> Entry {
+fn join(first: Entry, second: Entry) -> Entry {
+    let kind = first.kind;
     let span = Interval::new(first.span.start, second.span.end);
     let weight = first.span.share_of(span);
     let both = |first: f64, second: f64| match kind {
@@ -194,7 +237,9 @@ fn join(first: Entry, second: Entry, kind: Kind) -> Entry {
         records: first.value.records.into_iter().chain(second.value.records).collect(),
         ..Value::default()
     };
-    Entry { span, value, ..second }
+    // Or spells that lie in different phases could become one.
+    let pace = if second.pace == Pace::Waits { first.pace } else { second.pace };
+    Entry { span, value, pace, ..second }
 }
 
 /// The items of both, but of two with one key only the later.

@@ -26,7 +26,7 @@ fn work(rank: u32) -> f64 {
     }
 }
 
-/// Plays one daemon to its end. Returns the longest period that it was told to read at.
+/// Plays one daemon to its end. Returns the longest spell that it was told to reduce over.
 async fn play(sandbox: &Sandbox, node: u32) -> Nanos {
     let connection = paradyn_api::dial(&sandbox.path("sockets/serve.sock")).await.unwrap();
     let (outgoing, stream) = tokio::sync::mpsc::unbounded_channel();
@@ -45,7 +45,7 @@ async fn play(sandbox: &Sandbox, node: u32) -> Nanos {
         Order::Collect(collect @ Collect { .. }) if collect.pair.by.is_some() => Some(collect),
         _ => None,
     };
-    let Collect { id, mut period, .. } = welcome.orders.into_iter().find_map(collect).unwrap();
+    let Collect { id, mut spell, .. } = welcome.orders.into_iter().find_map(collect).unwrap();
     let (start, began) = (Nanos(welcome.time), Instant::now());
 
     let ranks = node * RANKS_A_NODE..(node + 1) * RANKS_A_NODE;
@@ -80,16 +80,17 @@ async fn play(sandbox: &Sandbox, node: u32) -> Nanos {
             ids: vec![id],
             values: vec![whole],
             rows: vec![rows],
+            reduced: Vec::new(),
         }];
         (batch.sequence, batch.last) = (count.into(), count == READINGS);
         send(Up::Batch(std::mem::take(&mut batch).into()));
     }
     while let Some(message) = incoming.message().await.unwrap() {
         if let Some(Down::Order(order)) = message.body {
-            period = collect(order).map_or(period, |collect| collect.period.max(period));
+            spell = collect(order).map_or(spell, |collect| collect.spell.max(spell));
         }
     }
-    period
+    spell
 }
 
 fn resident_bytes(pid: u32) -> f64 {
@@ -104,9 +105,9 @@ async fn a_breakdown_over_4096_ranks_is_a_summary_with_outliers_and_few_series()
     let serve = sandbox.start("serve", sandbox.fe("serve --no-consult -e 'cpu by Machine'"));
     sandbox.until("status", |_| true);
     let before = resident_bytes(serve.pid());
-    let periods = futures_util::future::join_all((0..NODES).map(|node| play(&sandbox, node)));
-    let periods = tokio::time::timeout(crate::support::PATIENCE, periods).await.unwrap();
-    assert!(periods.into_iter().max() >= Some(Nanos::from_millis(400)));
+    let spells = futures_util::future::join_all((0..NODES).map(|node| play(&sandbox, node)));
+    let spells = tokio::time::timeout(crate::support::PATIENCE, spells).await.unwrap();
+    assert!(spells.into_iter().all(|spell| spell == Nanos::from_millis(2000)));
     let growth = resident_bytes(serve.pid()) - before;
     println!("the front end grew by {:.1} MB", growth / 1e6);
     // Less than one number for each rank and bucket.

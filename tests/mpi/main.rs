@@ -7,4 +7,5 @@ mod job;
 mod lammps;
 #[path = "../support/mod.rs"]
 mod support;
+mod reduced;
 mod waits;

@@ -17,8 +17,9 @@ use crate::timeline::{OpenPhase, Timeline};
 
 /// However wide the buckets get, daemons read this often.
 const LONGEST_PERIOD: Nanos = Nanos::from_millis(1000);
-/// A breakdown by Machine takes one more period for each this many rows, rounded up to a doubling.
-const ROWS_A_PERIOD: u64 = 1024;
+/// In a large job, daemons gather a breakdown by Machine for this long, and send it reduced. With
+/// the archive's own interval it stays within the 5 s that an archive may be behind.
+const SPELL: Nanos = Nanos::from_millis(2000);
 /// A daemon's tick is never shorter, even if it reads more often.
 const SHORTEST_TICK: Nanos = Nanos::from_millis(100);
 
@@ -30,6 +31,8 @@ pub(crate) type Component = (DaemonId, CollectionId);
 pub(crate) struct Context<'a> {
     pub timeline: &'a Timeline,
     pub daemons: &'a Daemons,
+    /// Whether the job has so many ranks that daemons reduce its breakdowns.
+    pub is_large: bool,
     /// The last number given to a collection or a recording.
     pub serial: &'a mut u32,
 }
@@ -62,6 +65,7 @@ pub(crate) struct Instance {
     /// The collection that is under way, and since when.
     collection: Option<(CollectionId, Nanos)>,
     period: Nanos,
+    spell: Nanos,
     /// Whether daemons were told that a trace user listens.
     traced: bool,
     /// The time of earlier collections.
@@ -87,6 +91,7 @@ impl Instance {
             published: Published::default(),
             collection: None,
             period: LONGEST_PERIOD,
+            spell: Nanos::ZERO,
             traced: false,
             enabled: Spans::default(),
         }
@@ -100,7 +105,7 @@ impl Instance {
         let wanted = self.holders.user_count() > 0 || self.holders.flags().persistent_collection;
         match self.collection {
             None if wanted => self.start_collecting(context),
-            Some(_) if wanted => self.adjust(context.timeline).then(|| self.order()).flatten(),
+            Some(_) if wanted => self.adjust(context).then(|| self.order()).flatten(),
             _ => self.stop_collecting(context.timeline.now),
         }
     }
@@ -165,7 +170,7 @@ impl Instance {
         let (id, now) = (CollectionId(context.next_serial()), context.timeline.now);
         self.collection = Some((id, now));
         self.unavailable = None;
-        self.adjust(context.timeline);
+        self.adjust(context);
         for (daemon, is_connected) in context.daemons.in_the_job() {
             self.combiner.expect((daemon, id), now);
             if !is_connected {
@@ -176,10 +181,13 @@ impl Instance {
     }
 
     /// Sets how daemons are to read the pair. Returns whether that has changed.
-    fn adjust(&mut self, timeline: &Timeline) -> bool {
-        let before = (self.period, self.traced);
-        (self.period, self.traced) = (self.wanted_period(timeline), self.holders.any(Role::Trace));
-        (self.period, self.traced) != before
+    fn adjust(&mut self, context: &Context) -> bool {
+        let before = (self.period, self.spell, self.traced);
+        self.period = self.wanted_period(context.timeline);
+        self.traced = self.holders.any(Role::Trace);
+        let grows_with_ranks = self.pair.by == Some(Tree::Machine) && !self.is_whole_node;
+        self.spell = if context.is_large && grows_with_ranks { SPELL } else { Nanos::ZERO };
+        (self.period, self.spell, self.traced) != before
     }
 
     pub fn stop_collecting(&mut self, now: Nanos) -> Option<Order> {
@@ -194,15 +202,7 @@ impl Instance {
         let open = [timeline.global, timeline.current].into_iter();
         let widths = open.filter(|p| self.recordings.get(p.id).is_some()).map(|p| p.grid.width());
         let traced = self.holders.any(Role::Trace).then(|| timeline.current.finest.width());
-        let period = widths.chain(traced).fold(LONGEST_PERIOD, Nanos::min);
-        let rows =
-            if self.pair.by == Some(Tree::Machine) { self.recordings.row_count() } else { 0 };
-        (period * (1 + rows as u64 / ROWS_A_PERIOD).next_power_of_two()).min(LONGEST_PERIOD)
-    }
-
-    /// Has daemons add up for longer before they send, once a breakdown has many rows.
-    pub fn pace(&mut self, timeline: &Timeline) -> Option<Order> {
-        (self.collection.is_some() && self.adjust(timeline)).then(|| self.order()).flatten()
+        widths.chain(traced).fold(LONGEST_PERIOD, Nanos::min)
     }
 
     /// The collection that is under way.
@@ -213,7 +213,13 @@ impl Instance {
     /// The order that makes a daemon take part in the collection that is under way.
     pub fn order(&self) -> Option<Order> {
         let (id, pair) = (self.collection()?, self.pair.clone());
-        Some(Order::Collect(Collect { id, pair, period: self.period, trace: self.traced }))
+        Some(Order::Collect(Collect {
+            id,
+            pair,
+            period: self.period,
+            spell: self.spell,
+            trace: self.traced,
+        }))
     }
 
     /// The daemons that have not answered that order.
@@ -230,7 +236,7 @@ impl Instance {
 
     /// How far the data can be trusted. A silent daemon holds the others up for two ticks.
     pub fn frontier(&self, now: Nanos) -> Frontier {
-        self.combiner.frontier(now, self.period.max(SHORTEST_TICK) * 2)
+        self.combiner.frontier(now, self.spell + self.period.max(SHORTEST_TICK) * 2)
     }
 
     pub fn status(&self, now: Nanos) -> InstanceStatus {

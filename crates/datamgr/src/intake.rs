@@ -2,7 +2,8 @@
 
 use paradyn_histogram::Step;
 use paradyn_model::batch::{
-    Batch, CollectionId, Hello, Order, PhaseRequest, Readings, Refusal, Started, TaskGraphNews,
+    Batch, CollectionId, Hello, Order, PhaseRequest, Readings, Reduced, Refusal, Started,
+    TaskGraphNews,
 };
 use paradyn_model::status::DaemonState;
 use paradyn_model::tunable::TASK_GRAPH_NODES;
@@ -66,6 +67,11 @@ impl DataManager {
         }
         sender.note_sources(batch.sources);
         sender.status.ranks = batch.ranks.or(sender.status.ranks.take());
+        let launched = sender.status.ranks.as_ref().map_or(0, |ranks| ranks.launched);
+        if launched > self.launched {
+            self.launched = launched;
+            self.change_all(|_, _| {});
+        }
         let answers = !batch.started.is_empty() || !batch.refused.is_empty() || batch.last;
         for Started { id, time, lateness } in batch.started {
             if let Some(instance) = self.instances.collected_as(id) {
@@ -134,6 +140,14 @@ impl DataManager {
                     let record = TraceRecord { pair, host, interval, value };
                     self.traced.entry(user).or_default().push(record);
                 }
+            }
+        }
+        for Reduced { interval, rows } in &readings.reduced {
+            let (component, from) = ((daemon, rows.id), &self.daemons[daemon]);
+            let interval = Interval::new(interval.start.min(time), interval.end.min(time));
+            let instance = self.instances.collected_as(rows.id);
+            if let Some(instance) = instance.filter(|it| it.combiner.has(component)) {
+                instance.take_rows(component, from, interval, rows);
             }
         }
     }

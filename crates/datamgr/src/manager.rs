@@ -6,6 +6,7 @@ use std::sync::Arc;
 use paradyn_model::batch::Order;
 use paradyn_model::diagnosis::Diagnosis;
 use paradyn_model::status::{DaemonState, DaemonStatus, Run};
+use paradyn_model::tunable::REDUCE_FROM_RANKS;
 use paradyn_model::user::{Notice, TraceRecord, UserId};
 use paradyn_model::{Catalog, Nanos, Pair, Phase, Resources, Settings, Tunables};
 
@@ -26,6 +27,8 @@ pub struct DataManager {
     pub(crate) settings: Settings,
     pub(crate) timeline: Timeline,
     pub(crate) daemons: Daemons,
+    /// How many ranks the largest launch has had.
+    pub(crate) launched: u32,
     pub(crate) instances: Instances,
     /// The users who get notices: all but the command line's.
     pub(crate) watchers: BTreeSet<UserId>,
@@ -52,6 +55,7 @@ impl DataManager {
             tunables,
             settings: Settings::default(),
             daemons: Daemons::default(),
+            launched: 0,
             instances: Instances::default(),
             watchers: BTreeSet::new(),
             pending: Vec::new(),
@@ -111,7 +115,6 @@ impl DataManager {
         for instance in self.instances.iter_mut() {
             instance.settle(self.timeline.now);
             instance.recordings.elect(&self.resources);
-            self.effects.extend(instance.pace(&self.timeline).map(Effect::Order));
         }
         self.instances.forget_drained();
         self.answer_enables();
@@ -143,6 +146,7 @@ impl DataManager {
         self.check_running()?;
         self.tunables.set(name, value)?;
         self.effects.push(Effect::Order(Order::Tune(self.tunables.clone())));
+        self.change_all(|_, _| {});
         Ok(())
     }
 
@@ -186,12 +190,13 @@ impl DataManager {
     /// Applies `change` to the instance of `pair`, then whatever follows from it: histograms open
     /// or are freed, daemons get their orders, and an instance that nothing holds is dropped.
     pub(crate) fn change(&mut self, pair: &Pair, change: impl FnOnce(&mut Instance, &mut Context)) {
+        let is_large = f64::from(self.launched) >= self.tunables.get(REDUCE_FROM_RANKS);
         let Self { timeline, daemons, serial, .. } = self;
         // The data of a run that has ended is what its archive holds, whoever leaves now.
         let Some(instance) = self.instances.get_mut(pair).filter(|_| !timeline.has_ended()) else {
             return;
         };
-        let context = &mut Context { timeline, daemons, serial };
+        let context = &mut Context { timeline, daemons, is_large, serial };
         change(instance, context);
         self.effects.extend(instance.reconcile(context).map(Effect::Order));
         self.instances.review(pair);

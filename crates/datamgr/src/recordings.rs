@@ -64,12 +64,6 @@ impl Recordings {
         Some(&self.phases[index])
     }
 
-    /// How many rows its breakdown has had over the whole run.
-    pub fn row_count(&self) -> usize {
-        let breakdown = self.get(PhaseId::GLOBAL).and_then(|kept| kept.data.breakdown.as_ref());
-        breakdown.map_or(0, |breakdown| breakdown.rows().size_hint().0)
-    }
-
     pub fn phase_ids(&self) -> Vec<PhaseId> {
         self.global.iter().chain(&self.phases).map(|kept| kept.phase).collect()
     }

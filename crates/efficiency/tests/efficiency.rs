@@ -24,6 +24,7 @@ fn answers(threads: &[Thread]) -> [Option<Answer>; paradyn_efficiency::QUERIES] 
             phase: Phases::default().current().clone(),
             series: series(rows.iter().filter_map(|row| row.series.total).sum()),
             row_count: rows.len(),
+            spread: None,
             rows,
             pair: query.pair,
             live: false,

@@ -1,7 +1,7 @@
 //! A pair split by the resources of one tree.
 
 use paradyn_model::answer::Series;
-use paradyn_model::{Interval, Nanos, ResourceId, Resources, Tree};
+use paradyn_model::{Interval, Nanos, ResourceId, Resources, Tree, spread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{BreakdownRow, Bucket, Entry, Frontier, Grid, Histogram, Kind};
@@ -156,14 +156,11 @@ impl Breakdown {
         let mut odd = Vec::new();
         for depth in (1..=self.tree.max_depth()).filter(|_| self.tree == Tree::Machine) {
             let peers = ranked.iter().map(|&(_, id)| id).filter(|&id| resources[id].depth == depth);
-            let peers: Vec<_> = peers.map(|id| (self.rows[&id].total.sum.abs(), id)).collect();
-            let median = peers.get(peers.len() / 2).map_or(0.0, |&(size, _)| size);
-            let likeness = |(size, id): (f64, _)| (size.min(median) / size.max(median), id);
-            odd.extend(peers.into_iter().map(likeness).filter(|&(likeness, _)| likeness < 0.5));
+            let mut peers = Vec::from_iter(peers.map(|id| (id, self.rows[&id].total.sum)));
+            odd.extend(spread::outliers(&mut peers));
         }
-        // Stable, so that of equally odd rows the larger win.
-        odd.sort_by(|a, b| a.0.total_cmp(&b.0));
-        odd.into_iter().take(OUTLIER_ROWS).map(|(_, id)| id).collect()
+        odd.sort_by(|a, b| a.1.total_cmp(&b.1));
+        odd.into_iter().take(OUTLIER_ROWS).map(|((id, _), _)| id).collect()
     }
 
     /// The sum of the rows `ids`. It has buckets only if each of those rows keeps a series.

@@ -92,9 +92,7 @@ fn largest(mut amounts: Vec<(Mark, f64)>, most: usize, resources: &Resources) ->
     let named = |(mark, amount)| {
         let path = match mark {
             Mark::Culprit(thread) => resources.path(thread),
-            Mark::Awaited(n) | Mark::Peer(n) => {
-                format!("/Machine/*/{}", rank::name(n)).parse().ok()?
-            }
+            Mark::Awaited(n) | Mark::Peer(n) => rank::anywhere(n),
             Mark::Duration(_) | Mark::Size(_) => return None,
         };
         Some(Culprit { path, amount, share: amount / all })

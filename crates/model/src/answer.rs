@@ -1,5 +1,6 @@
 //! Questions about the data, and their answers.
 
+use crate::spread::Spread;
 use crate::task_graph::{Records, Summary};
 use crate::{Labels, Metric, Nanos, Pair, Path, Phase};
 
@@ -46,6 +47,8 @@ pub struct Answer {
     pub rows: Vec<Row>,
     /// How many rows there are, those past the limit included.
     pub row_count: usize,
+    /// For a breakdown by Machine, a summary of the rows, those past the limit included.
+    pub spread: Option<Spread>,
     /// Whether more data may come.
     pub live: bool,
     /// What a reader should know: why data is missing, or where it was taken from.

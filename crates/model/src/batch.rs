@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::rank::Ranks;
 use crate::task_graph::{Records, Summary};
-use crate::{Labels, Metric, Nanos, Pair, ResourceId, Settings, Tunables};
+use crate::{Interval, Labels, Metric, Nanos, Pair, ResourceId, Settings, Tunables};
 
 /// One spell of collecting one pair, from an enable to the matching release. Never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,6 +51,9 @@ pub struct Collect {
     pub pair: Pair,
     /// How often to read it.
     pub period: Nanos,
+    /// If not zero, readings wait for the next multiple of this, and most rows then come
+    /// [`Reduced`]. The first reading does not wait, nor one that ends a phase or the collection.
+    pub spell: Nanos,
     /// Whether a trace user listens, so that records which cost extra are worth making.
     pub trace: bool,
 }
@@ -133,6 +136,17 @@ pub struct Readings {
     pub values: Vec<f64>,
     /// The rows and tallies of those collections that have any, in the order of `ids`.
     pub rows: Vec<Rows>,
+    /// The rows that were left out of these readings and earlier ones.
+    pub reduced: Vec<Reduced>,
+}
+
+/// Rows and tallies that stand for several readings.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reduced {
+    /// The time that they cover.
+    pub interval: Interval,
+    /// A counter's running totals at its end, or a gauge's mean levels.
+    pub rows: Rows,
 }
 
 /// Rows of a breakdown. Each depth has rows of its own: the front end never adds children up.

@@ -39,6 +39,7 @@ pub mod rank;
 mod resource;
 pub mod settings;
 mod spans;
+pub mod spread;
 pub mod status;
 pub mod suggest;
 pub mod task_graph;

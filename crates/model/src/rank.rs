@@ -4,9 +4,16 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Path;
+
 /// The name under `/Machine/<host>` of the process that is `rank`.
 pub fn name(rank: u32) -> String {
     format!("rank-{rank}")
+}
+
+/// The path of `rank` on whichever host.
+pub fn anywhere(rank: u32) -> Path {
+    format!("/Machine/*/{}", name(rank)).parse().expect("a rank's name needs no escape")
 }
 
 /// The rank of the process called `name`. A rank's later programs are `rank-3:PID`.

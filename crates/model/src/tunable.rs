@@ -54,6 +54,8 @@ tunables! {
         "Least seconds between readings of PAPI's events; 0 reads them for every bucket";
     TASK_GRAPH_NODES: "task_graph_nodes" = 0.0 in 0.0..=1000000.0 step 1.0, developer: false,
         "Nodes of the task graph to keep for `export`; work and span need none";
+    REDUCE_FROM_RANKS: "reduce_from_ranks" = 1024.0 in 1.0..=1000000000.0 step 1.0, developer: false,
+        "Ranks from which daemons reduce a breakdown by Machine before they send it";
     ARCHIVE_INTERVAL: "archive_interval" = 2.0 in 0.1..=3.0 step 0.0, developer: true,
         "Seconds between writes to the archive";
 }

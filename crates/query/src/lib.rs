@@ -7,6 +7,7 @@ mod listing;
 mod lookup;
 mod notes;
 mod read;
+mod spread;
 mod store;
 mod task_graphs;
 

@@ -1,6 +1,7 @@
 //! Answering a query.
 
 use paradyn_model::answer::{Answer, Details, Query, Row, Series};
+use paradyn_model::spread::Spread;
 use paradyn_model::suggest::Suggestions;
 use paradyn_model::{
     Focus, Formula, Metric, MetricError, Pair, Path, Phase, PhaseError, PhaseId, ResourceId,
@@ -9,10 +10,12 @@ use paradyn_model::{
 
 use crate::derived::{self, Total};
 use crate::lookup::{self, Found};
-use crate::{Store, StoreError, labels, notes};
+use crate::{Store, StoreError, labels, notes, spread};
 
 /// Keeps an answer from growing with the square of the ranks.
 const PEERS_OF_A_ROW: usize = 32;
+/// Sorts a row of a derived metric last if its formula has no value.
+const NO_TOTAL: f64 = f64::MIN;
 
 /// A query that has no answer.
 #[derive(Debug, thiserror::Error)]
@@ -76,9 +79,9 @@ pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
     }
     let labels = labels::of(store, &pair, phase, &data.leaves());
     notes.extend(labels::mark_gaps(&labels, &mut series));
-    let (rows, row_count) = match pair.by {
-        Some(tree) => data.rows(store, &pair.focus, tree, query, &mut notes),
-        None => (Vec::new(), 0),
+    let (rows, row_count, spread) = match pair.by {
+        Some(tree) => data.rows(store, &metric, &pair.focus, tree, query, &mut notes),
+        None => (Vec::new(), 0, None),
     };
     let live = phase.end.is_none() && data.leaves().iter().all(|leaf| leaf.instance.collecting);
     let (metric, phase) = (metric.into_owned(), phase.clone());
@@ -86,7 +89,19 @@ pub fn read(store: &dyn Store, query: &Query) -> Result<Answer, QueryError> {
     if query.totals_only {
         series.points = Vec::new();
     }
-    Ok(Answer { pair, metric, phase, series, rows, row_count, live, notes, labels, details })
+    Ok(Answer {
+        pair,
+        metric,
+        phase,
+        series,
+        rows,
+        row_count,
+        spread,
+        live,
+        notes,
+        labels,
+        details,
+    })
 }
 
 /// Where a metric's values come from.
@@ -147,15 +162,16 @@ impl Data {
         }
     }
 
-    /// The largest rows, and how many there are.
+    /// The largest rows, how many there are, and a summary of them all.
     fn rows(
         &self,
         store: &dyn Store,
+        metric: &Metric,
         focus: &Focus,
         tree: Tree,
         query: &Query,
         notes: &mut Vec<String>,
-    ) -> (Vec<Row>, usize) {
+    ) -> (Vec<Row>, usize, Option<Spread>) {
         let resources = store.resources();
         let top = focus.path(tree).cloned().unwrap_or(Path::root(tree));
         let row_series = |id| self.series(&|found| found.rows_series(&[id]));
@@ -169,7 +185,7 @@ impl Data {
         notes.extend(leave_out_excluded(store, &top, &mut rows));
         if matches!(self, Self::Derived { .. }) {
             rows.iter_mut()
-                .for_each(|(id, total)| *total = row_series(*id).total.unwrap_or(f64::MIN));
+                .for_each(|(id, total)| *total = row_series(*id).total.unwrap_or(NO_TOTAL));
         }
         rows.sort_by(|a, b| b.1.total_cmp(&a.1));
         let row = |&(id, total): &(ResourceId, f64)| {
@@ -186,7 +202,10 @@ impl Data {
             details.peers.truncate(PEERS_OF_A_ROW);
             Row { path: resources.path(id), series, details }
         };
-        (rows.iter().take(query.limit).map(row).collect(), rows.len())
+        let known = rows.iter().copied().filter(|&(_, total)| total != NO_TOTAL);
+        let spread = (tree == Tree::Machine && !query.totals_only)
+            .then(|| spread::of(resources, known, metric.is_counter()));
+        (rows.iter().take(query.limit).map(row).collect(), rows.len(), spread.flatten())
     }
 }
 

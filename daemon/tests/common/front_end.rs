@@ -84,7 +84,7 @@ impl FrontEnd {
     pub fn enable_every(&self, pair: &str, period: Nanos) {
         let pair: paradyn_model::Pair = pair.parse().unwrap();
         let id = self.service.state().heard.expect(pair.clone());
-        self.order(Order::Collect(Collect { id, pair, period, trace: false }));
+        self.order(Order::Collect(Collect { id, pair, period, spell: Nanos::ZERO, trace: false }));
     }
 
     /// Orders a collection, and waits until it has begun or been refused.

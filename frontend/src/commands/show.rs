@@ -5,13 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use paradyn_api::{Client, ClientError};
-use paradyn_model::Tree;
 use paradyn_model::answer::Query;
 
 use crate::cli::Show;
 use crate::source::open_archive;
-use crate::view::ranks::Spread;
-use crate::view::{self, json, plot, rows};
+use crate::view::{self, json, plot, ranks, rows};
 
 /// How many rows people are shown unless they ask for more.
 const USUAL_LIMIT: usize = 20;
@@ -58,18 +56,15 @@ struct Frame {
 }
 
 async fn frame(client: &Client, query: &mut Query, options: &Show) -> Result<Frame, ClientError> {
-    // A summary is of all the rows. Only a few have series, so they are small.
-    let limit = if query.pair.by == Some(Tree::Machine) { usize::MAX } else { query.limit };
-    let mut answer = client.read(Query { limit, ..query.clone() }).await?;
-    let spread = Spread::of(&answer);
-    answer.rows.truncate(query.limit);
+    let answer = client.read(query.clone()).await?;
     // `current` means the phase that was current at first.
     query.phase.clone_from(&answer.phase.name);
     let text = if options.source.json() {
-        let summary = spread.map(|spread| serde_json::json!({"summary": spread.json()}));
+        let summary = answer.spread.as_ref().map(ranks::spread_json);
+        let summary = summary.map(|summary| serde_json::json!({"summary": summary}));
         format!("{}\n", json::merged(json::answer(&answer), summary.unwrap_or_default()))
     } else if answer.pair.by.is_some() {
-        rows::render(&answer) + &spread.map(|spread| spread.render(&answer)).unwrap_or_default()
+        rows::render(&answer) + &ranks::spread(&answer)
     } else {
         plot::render(&answer, &client.phases().await?, view::columns())
     };

@@ -1,15 +1,13 @@
 //! Ranks in words, and the spread of a breakdown over them.
 
-use std::collections::BTreeMap;
-
-use paradyn_model::answer::{Answer, Row};
+use paradyn_model::answer::Answer;
 use paradyn_model::rank::{self, Ranks};
-use paradyn_model::{Focus, Path, Tree};
+use paradyn_model::spread::Spread;
+use paradyn_model::{Path, Tree};
 use serde_json::{Value, json};
 
 /// More stretches of ranks than this are left out of a sentence.
 const MOST_STRETCHES: usize = 8;
-const MOST_OUTLIERS: usize = 8;
 /// With fewer rows than this, the table says it all.
 const WORTH_A_SUMMARY: usize = 8;
 
@@ -43,95 +41,30 @@ pub fn shortfall(ranks: &Ranks) -> Option<String> {
     })
 }
 
-/// How the rows of a breakdown by Machine differ. Where there are ranks, only theirs count.
-pub struct Spread {
-    /// What the rows are, in the plural.
-    noun: String,
-    count: usize,
-    mean: f64,
-    median: f64,
-    least: (Path, f64),
-    most: (Path, f64),
-    /// Under half or over twice the median, furthest from it first.
-    outliers: Vec<(Path, f64)>,
+/// The `summary` of a breakdown by Machine.
+pub fn spread_json(Spread { count, mean, median, least, most, outliers }: &Spread) -> Value {
+    let row = |(path, total): &(Path, f64)| json!({"resource": path.to_string(), "total": total});
+    json!({
+        "count": count, "mean": mean, "median": median, "min": row(least), "max": row(most),
+        "outliers": Value::from_iter(outliers.iter().map(row)),
+    })
 }
 
-impl Spread {
-    /// For an answer that has all its rows.
-    pub fn of(answer: &Answer) -> Option<Self> {
-        let is_of_rank =
-            |row: &Row| row.path.segments.get(1).and_then(|it| rank::of(&it.text())).is_some();
-        let has_ranks = answer.rows.iter().any(is_of_rank);
-        let is_real = |row: &&Row| row.path.segments.iter().all(|it| !it.text().starts_with('['));
-        let peers = answer.rows.iter().filter(is_real).filter(|row| !has_ranks || is_of_rank(row));
-        let mut peers =
-            Vec::from_iter(peers.filter_map(|row| Some((&row.path, row.series.total?))));
-        let anywhere;
-        if has_ranks
-            && answer.metric.is_counter()
-            && peers.iter().all(|(path, _)| path.depth() == 2)
-        {
-            anywhere = by_rank(&peers);
-            peers = anywhere.iter().map(|(path, total)| (path, *total)).collect();
-        }
-        peers.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let count = peers.len();
-        if answer.pair.by != Some(Tree::Machine) || count < 2 {
-            return None;
-        }
-        let median = peers[(count - 1) / 2].1.midpoint(peers[count / 2].1);
-        let likeness = |total: f64| total.min(median) / total.max(median);
-        let mut odd = Vec::from_iter(peers.iter().filter(|(_, total)| likeness(*total) < 0.5));
-        odd.sort_by(|a, b| likeness(a.1).total_cmp(&likeness(b.1)));
-        let owned = |&(path, total): &(&Path, f64)| (path.clone(), total);
-        let noun = match peers[0].0.depth() {
-            2 => if has_ranks { "ranks" } else { "processes" }.to_owned(),
-            depth => format!("{}s", Tree::Machine.level(depth)),
-        };
-        Some(Self {
-            noun,
-            count,
-            mean: peers.iter().map(|(_, total)| total).sum::<f64>() / count as f64,
-            median,
-            least: owned(&peers[0]),
-            most: owned(&peers[count - 1]),
-            outliers: odd.into_iter().take(MOST_OUTLIERS).map(owned).collect(),
-        })
-    }
-
-    pub fn json(&self) -> Value {
-        let row =
-            |(path, total): &(Path, f64)| json!({"resource": path.to_string(), "total": total});
-        json!({
-            "count": self.count, "mean": self.mean, "median": self.median, "min": row(&self.least),
-            "max": row(&self.most), "outliers": Value::from_iter(self.outliers.iter().map(row)),
-        })
-    }
-
-    pub fn render(&self, answer: &Answer) -> String {
-        let amount = |total| answer.metric.unit.amount(total);
-        let row = |(path, total): &(Path, f64)| format!("{} ({path})", amount(*total));
-        let Self { noun, count, .. } = self;
-        let (mean, median) = (amount(self.mean), amount(self.median));
-        let (least, most) = (row(&self.least), row(&self.most));
-        let summary =
-            format!("{count} {noun}: mean {mean}, median {median}, from {least} to {most}.");
-        let outliers = self.outliers.iter().map(|it| format!("Outlier: {}", row(it)));
-        super::lines([summary].into_iter().chain(outliers).filter(|_| *count >= WORTH_A_SUMMARY))
-    }
-}
-
-/// Adds up the programs that were one rank, as in a script with several launches.
-fn by_rank(processes: &[(&Path, f64)]) -> Vec<(Path, f64)> {
-    let mut ranks = BTreeMap::<_, (Path, f64)>::new();
-    for &(path, total) in processes {
-        let Some(rank) = rank::of(&path.segments[1].text()) else { continue };
-        let add = |(known, sum): &mut (Path, f64)| {
-            let anywhere = format!("/Machine/*/{}", rank::name(rank)).parse::<Focus>();
-            anywhere.iter().flat_map(Focus::paths).for_each(|path| known.clone_from(path));
-            *sum += total;
-        };
-        ranks.entry(rank).and_modify(add).or_insert((path.clone(), total));
-    }
-    ranks.into_values().collect()
+/// The same in lines of text, or none if the table says it all.
+pub fn spread(answer: &Answer) -> String {
+    let Some(spread) = answer.spread.as_ref().filter(|it| it.count >= WORTH_A_SUMMARY) else {
+        return String::new();
+    };
+    let noun = match &spread.most.0.segments[..] {
+        [_, process] if rank::of(&process.text()).is_some() => "ranks".to_owned(),
+        [_, _] => "processes".to_owned(),
+        segments => format!("{}s", Tree::Machine.level(segments.len())),
+    };
+    let amount = |total| answer.metric.unit.amount(total);
+    let row = |(path, total): &(Path, f64)| format!("{} ({path})", amount(*total));
+    let (count, mean, median) = (spread.count, amount(spread.mean), amount(spread.median));
+    let (least, most) = (row(&spread.least), row(&spread.most));
+    let summary = format!("{count} {noun}: mean {mean}, median {median}, from {least} to {most}.");
+    let outliers = spread.outliers.iter().map(|it| format!("Outlier: {}", row(it)));
+    super::lines([summary].into_iter().chain(outliers))
 }

@@ -1,9 +1,10 @@
 //! The messages of `answer.proto`, and listings.
 
-use paradyn_model::Nanos;
 use paradyn_model::answer::{
     Answer, Culprit, Details, Listed, Listing, Percentiles, Point, PointState, Query, Row, Series,
 };
+use paradyn_model::spread::Spread;
+use paradyn_model::{Nanos, Path};
 
 use super::terms::{known_labels, label_spans};
 use super::{WireError, each, required, try_each};
@@ -52,6 +53,7 @@ impl From<Answer> for pb::Answer {
             series: Some(answer.series.into()),
             rows: answer.rows.into_iter().map(row).collect(),
             row_count: answer.row_count as u32,
+            spread: answer.spread.map(Into::into),
             live: answer.live,
             notes: answer.notes,
             labels: label_spans(&answer.labels),
@@ -70,6 +72,7 @@ impl TryFrom<pb::Answer> for Answer {
             series: required(answer.series, "series")?,
             rows: try_each(answer.rows)?,
             row_count: answer.row_count as usize,
+            spread: answer.spread.map(TryInto::try_into).transpose()?,
             live: answer.live,
             notes: answer.notes,
             labels: known_labels(answer.labels),
@@ -86,6 +89,31 @@ impl TryFrom<pb::Row> for Row {
             series: required(row.series, "series")?,
             details: row.details.unwrap_or_default().try_into()?,
         })
+    }
+}
+
+impl From<Spread> for pb::Spread {
+    fn from(Spread { count, mean, median, least, most, outliers }: Spread) -> Self {
+        let peer = |(path, total): (Path, f64)| pb::spread::Peer { path: path.to_string(), total };
+        let (least, most) = (Some(peer(least)), Some(peer(most)));
+        let outliers = outliers.into_iter().map(peer).collect();
+        Self { count: count as u32, mean, median, least, most, outliers }
+    }
+}
+
+impl TryFrom<pb::Spread> for Spread {
+    type Error = WireError;
+    fn try_from(spread: pb::Spread) -> Result<Self, WireError> {
+        let pb::Spread { count, mean, median, least, most, outliers } = spread;
+        let (least, most) = (required(least, "least")?, required(most, "most")?);
+        Ok(Self { count: count as usize, mean, median, least, most, outliers: try_each(outliers)? })
+    }
+}
+
+impl TryFrom<pb::spread::Peer> for (Path, f64) {
+    type Error = WireError;
+    fn try_from(peer: pb::spread::Peer) -> Result<Self, WireError> {
+        Ok((peer.path.parse()?, peer.total))
     }
 }
 

@@ -1,8 +1,8 @@
 //! The messages of `daemon.proto`.
 
 use paradyn_model::batch::{
-    Batch, Collect, CollectionId, Hello, Mark, NewResource, Order, PhaseRequest, Readings, Refusal,
-    Rows, Started, Tally, TaskGraphNews,
+    Batch, Collect, CollectionId, Hello, Mark, NewResource, Order, PhaseRequest, Readings, Reduced,
+    Refusal, Rows, Started, Tally, TaskGraphNews,
 };
 use paradyn_model::{Nanos, ResourceId};
 
@@ -28,12 +28,15 @@ impl TryFrom<pb::Hello> for Hello {
 impl From<Order> for pb::Order {
     fn from(order: Order) -> Self {
         let kind = match order {
-            Order::Collect(Collect { id, pair, period, trace }) => Kind::Collect(pb::Collect {
-                id: id.0,
-                pair: Some(pair.into()),
-                period: period.0,
-                trace,
-            }),
+            Order::Collect(Collect { id, pair, period, spell, trace }) => {
+                Kind::Collect(pb::Collect {
+                    id: id.0,
+                    pair: Some(pair.into()),
+                    period: period.0,
+                    spell: spell.0,
+                    trace,
+                })
+            }
             Order::Release(id) => Kind::Release(id.0),
             Order::ReadNow => Kind::ReadNow(true),
             Order::Tune(tunables) => Kind::Tune(tunables.into()),
@@ -48,12 +51,15 @@ impl TryFrom<pb::Order> for Order {
     type Error = WireError;
     fn try_from(order: pb::Order) -> Result<Self, WireError> {
         Ok(match order.kind.ok_or(WireError::Missing("order"))? {
-            Kind::Collect(pb::Collect { id, pair, period, trace }) => Self::Collect(Collect {
-                id: CollectionId(id),
-                pair: required(pair, "pair")?,
-                period: Nanos(period),
-                trace,
-            }),
+            Kind::Collect(pb::Collect { id, pair, period, spell, trace }) => {
+                Self::Collect(Collect {
+                    id: CollectionId(id),
+                    pair: required(pair, "pair")?,
+                    period: Nanos(period),
+                    spell: Nanos(spell),
+                    trace,
+                })
+            }
             Kind::Release(id) => Self::Release(CollectionId(id)),
             Kind::ReadNow(_) => Self::ReadNow,
             Kind::Tune(tunables) => Self::Tune(tunables.into()),
@@ -142,31 +148,63 @@ impl TryFrom<pb::Batch> for Batch {
 }
 
 impl From<Readings> for pb::Readings {
-    fn from(Readings { time, processes, ids, values, rows }: Readings) -> Self {
-        let rows = map(rows, |Rows { id, resources, values, tallies }| pb::Rows {
-            id: id.0,
-            resources: map(resources, |id| id.0),
-            values,
-            tallies: each(tallies),
+    fn from(Readings { time, processes, ids, values, rows, reduced }: Readings) -> Self {
+        let reduced = map(reduced, |Reduced { interval, rows }| pb::Reduced {
+            interval: Some(interval.into()),
+            rows: Some(rows.into()),
         });
-        Self { time: time.0, processes, ids: map(ids, |id| id.0), values, rows }
+        Self {
+            time: time.0,
+            processes,
+            ids: map(ids, |id| id.0),
+            values,
+            rows: each(rows),
+            reduced,
+        }
     }
 }
 
 impl TryFrom<pb::Readings> for Readings {
     type Error = WireError;
     fn try_from(readings: pb::Readings) -> Result<Self, WireError> {
-        let pb::Readings { time, processes, ids, values, rows } = readings;
-        if ids.len() != values.len() || rows.iter().any(|r| r.resources.len() != r.values.len()) {
+        let pb::Readings { time, processes, ids, values, rows, reduced } = readings;
+        if ids.len() != values.len() {
             return Err(WireError::Ragged("a reading"));
         }
-        let rows = map(rows, |pb::Rows { id, resources, values, tallies }| Rows {
-            id: CollectionId(id),
-            resources: map(resources, ResourceId),
+        let (rows, reduced) = (try_each(rows)?, try_each(reduced)?);
+        Ok(Self {
+            time: Nanos(time),
+            processes,
+            ids: map(ids, CollectionId),
             values,
-            tallies: tallies.into_iter().filter_map(known_tally).collect(),
-        });
-        Ok(Self { time: Nanos(time), processes, ids: map(ids, CollectionId), values, rows })
+            rows,
+            reduced,
+        })
+    }
+}
+
+impl TryFrom<pb::Reduced> for Reduced {
+    type Error = WireError;
+    fn try_from(pb::Reduced { interval, rows }: pb::Reduced) -> Result<Self, WireError> {
+        let interval = interval.ok_or(WireError::Missing("interval"))?.into();
+        Ok(Self { interval, rows: required(rows, "rows")? })
+    }
+}
+
+impl From<Rows> for pb::Rows {
+    fn from(Rows { id, resources, values, tallies }: Rows) -> Self {
+        Self { id: id.0, resources: map(resources, |id| id.0), values, tallies: each(tallies) }
+    }
+}
+
+impl TryFrom<pb::Rows> for Rows {
+    type Error = WireError;
+    fn try_from(pb::Rows { id, resources, values, tallies }: pb::Rows) -> Result<Self, WireError> {
+        if resources.len() != values.len() {
+            return Err(WireError::Ragged("a reading"));
+        }
+        let tallies = tallies.into_iter().filter_map(known_tally).collect();
+        Ok(Self { id: CollectionId(id), resources: map(resources, ResourceId), values, tallies })
     }
 }
 

@@ -107,8 +107,10 @@ fn what_daemons_say_round_trips() {
         Tally { row: None, mark: Mark::Peer(3), total: 1.0 },
     ];
     let rows = vec![Rows { id, resources: vec![ResourceId(9)], values: vec![0.5], tallies }];
+    let interval = Interval::new(Nanos(1), Nanos(6));
+    let reduced = vec![Reduced { interval, rows: rows[0].clone() }];
     let readings =
-        Readings { time: Nanos(6), processes: 7, ids: vec![id], values: vec![1.5], rows };
+        Readings { time: Nanos(6), processes: 7, ids: vec![id], values: vec![1.5], rows, reduced };
     round_trip::<pb::Batch, _>(Batch {
         sequence: 1,
         resources: vec![NewResource { id: ResourceId(9), parent: ResourceId(1), name: "n".into() }],
@@ -131,7 +133,13 @@ fn what_daemons_say_round_trips() {
 fn orders_round_trip() {
     let mut tunables = Tunables::default();
     tunables.set("buckets", 8.0).unwrap();
-    let collect = Collect { id: CollectionId(1), pair: pair(), period: Nanos(2), trace: true };
+    let collect = Collect {
+        id: CollectionId(1),
+        pair: pair(),
+        period: Nanos(2),
+        spell: Nanos(3),
+        trace: true,
+    };
     let release = Order::Release(CollectionId(0));
     for order in
         [Order::Collect(collect), release, Order::ReadNow, Order::Tune(tunables), Order::Leave]
@@ -161,6 +169,14 @@ fn queries_and_answers_round_trip_with_missing_apart_from_zero() {
             details: Details::default(),
         }],
         row_count: 4,
+        spread: Some(spread::Spread {
+            count: 3,
+            mean: 4.0,
+            median: 2.0,
+            least: (awkward_path(), 1.0),
+            most: (awkward_path(), 9.0),
+            outliers: vec![(awkward_path(), 9.0)],
+        }),
         live: true,
         notes: vec!["note".into()],
         labels: labels(),

@@ -45,7 +45,14 @@ fn reading(rig: &Rig, pair: &str, value: f64, marks: &[(Mark, f64)]) -> Vec<Read
     let tallies =
         marks.iter().map(|&(mark, total)| Tally { row: Some(LOOP), mark, total }).collect();
     let rows = vec![Rows { id, resources: vec![LOOP], values: vec![value], tallies }];
-    vec![Readings { time: ms(rig.now), processes: 1, ids: vec![id], values: vec![value], rows }]
+    vec![Readings {
+        time: ms(rig.now),
+        processes: 1,
+        ids: vec![id],
+        values: vec![value],
+        rows,
+        ..Readings::default()
+    }]
 }
 
 fn details(store: &dyn Store, phase: &str) -> Details {

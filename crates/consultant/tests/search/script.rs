@@ -146,6 +146,7 @@ impl Instance {
             series: series(self.whole),
             rows: self.rows.iter().map(row).collect(),
             row_count: self.rows.len(),
+            spread: None,
             live: true,
             notes: Vec::new(),
             labels: Default::default(),

@@ -42,6 +42,7 @@ fn send(rig: &mut Rig, text: &str, value: f64, rows: &[(&str, f64)]) {
     let (resources, values) = rows.iter().map(|&(name, value)| (id(name), value)).unzip();
     let mut batch = rig.daemons[0].next_batch();
     batch.readings.push(Readings {
+        reduced: Vec::new(),
         time: ms(rig.now),
         processes: 1,
         ids: vec![collection],
