@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::builder::{FalseyValueParser, RangedU64ValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use paradyn_model::{Pair, Tree};
+use clap::{Args, Parser, Subcommand};
+use paradyn_model::{Focus, Pair, Tree};
 
 use crate::config::Configured;
 
@@ -44,7 +44,7 @@ pub enum Command {
     Report(Report),
     /// Show the work, span and critical path of the task graph (`-e task_graph`)
     Tasks(Tasks),
-    /// Write the task graph or the consultant's search in another format
+    /// Write the data for another tool: CSV, Parquet, pprof, Perfetto and more
     Export(Export),
     /// Copy what has been measured so far into a new archive
     Save(Save),
@@ -316,28 +316,28 @@ pub struct Tasks {
 #[derive(Debug, Args)]
 pub struct Export {
     /// What to write
-    #[arg(long, ignore_case = true)]
-    pub format: ExportFormat,
-    /// The new file; `-` for stdout
+    #[arg(long, ignore_case = true, value_parser = crate::commands::export::format_parser())]
+    pub format: paradyn_export::Format,
+    /// The new file or folder; `-` for stdout
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
     /// Replace PATH if it exists
     #[arg(long)]
     pub force: bool,
+    /// Only these metrics, which may be derived [default: all that were collected; cpu for a profile]
+    #[arg(long, value_delimiter = ',')]
+    pub metric: Vec<String>,
+    /// Only the pairs and rows within this focus
+    #[arg(long)]
+    pub focus: Option<Focus>,
+    /// Only the breakdowns by this tree
+    #[arg(long, value_name = "TREE")]
+    pub by: Option<Tree>,
+    /// Only this phase; may be given again [default: all; global for a profile or a trace]
+    #[arg(long, value_name = "NAME")]
+    pub phase: Vec<String>,
     #[command(flatten)]
-    pub graph: Tasks,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum ExportFormat {
-    /// The consultant's search history graph, for Graphviz
-    Search,
-    /// The task graph for Graphviz, with its critical path marked
-    Dot,
-    /// The thread, loop, bounds, time and counters of each loop chunk, as CSV
-    Chunks,
-    /// The thread, construct, time and counters of each explicit task, as CSV
-    Tasks,
+    pub source: Reading,
 }
 
 #[derive(Debug, Args)]

@@ -17,28 +17,56 @@ pub enum Existing {
     Replace,
 }
 
+/// Fails if what is at `path` may not make way for a new file.
+pub fn check_file(path: &Path, existing: Existing) -> Result<(), ArchiveError> {
+    let path = path.to_owned();
+    if path.metadata().is_ok_and(|found| !found.is_file()) {
+        Err(ArchiveError::NotAFile(path))
+    } else if path.symlink_metadata().is_err() {
+        Ok(())
+    } else if existing == Existing::Keep {
+        Err(ArchiveError::Exists(path))
+    } else {
+        run_that_writes(&path).map_or(Ok(()), |name| Err(ArchiveError::InUse { path, name }))
+    }
+}
+
 /// Makes an empty file at `path`.
 pub fn create_file(path: &Path, existing: Existing) -> Result<File, ArchiveError> {
-    if path.metadata().is_ok_and(|found| !found.is_file()) {
-        return Err(ArchiveError::NotAFile(path.to_owned()));
-    }
-    let failed = |cause: io::Error| match cause.kind() {
-        ErrorKind::AlreadyExists => ArchiveError::Exists(path.to_owned()),
-        ErrorKind::NotFound => ArchiveError::NoFolder(path.to_owned()),
-        _ => ArchiveError::Write { path: path.to_owned(), cause: cause.into() },
-    };
+    check_file(path, existing)?;
     if existing == Existing::Replace && path.symlink_metadata().is_ok() {
-        if let Some(name) = run_that_writes(path) {
-            return Err(ArchiveError::InUse { path: path.to_owned(), name });
-        }
-        fs::remove_file(path).map_err(failed)?;
+        fs::remove_file(path).map_err(failed(path))?;
     }
-    let file = File::create_new(path).map_err(failed)?;
-    // SQLite would roll the journal of an earlier file of this name back into the new one.
+    let file = File::create_new(path).map_err(failed(path))?;
+    remove_journal(path);
+    Ok(file)
+}
+
+/// Moves the file `from` to `path` in one step, so that there is always an old or a new one.
+pub fn move_file(from: &Path, path: &Path, existing: Existing) -> Result<(), ArchiveError> {
+    match existing {
+        // A rename that refuses to replace is not there on network file systems.
+        Existing::Keep => drop(create_file(path, existing)?),
+        Existing::Replace => check_file(path, existing)?,
+    }
+    fs::rename(from, path).map_err(failed(path))?;
+    remove_journal(path);
+    Ok(())
+}
+
+/// SQLite would roll the journal of an earlier file of this name back into the new one.
+fn remove_journal(path: &Path) {
     let mut journal = path.as_os_str().to_owned();
     journal.push("-journal");
     fs::remove_file(journal).ok();
-    Ok(file)
+}
+
+fn failed(path: &Path) -> impl FnOnce(io::Error) -> ArchiveError {
+    move |cause| match cause.kind() {
+        ErrorKind::AlreadyExists => ArchiveError::Exists(path.to_owned()),
+        ErrorKind::NotFound => ArchiveError::NoFolder(path.to_owned()),
+        _ => ArchiveError::Write { path: path.to_owned(), cause: cause.into() },
+    }
 }
 
 /// Makes the first of `NAME-1.paradyn`, `NAME-2.paradyn`... that `folder` does not have.

@@ -13,7 +13,7 @@ mod write;
 
 pub use changes::{Changes, Ledger};
 pub use error::ArchiveError;
-pub use file::{Existing, create_file, create_numbered};
+pub use file::{Existing, check_file, create_file, create_numbered, move_file};
 pub use read::Archive;
 pub use write::{Writer, to_bytes};
 

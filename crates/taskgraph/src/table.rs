@@ -65,7 +65,7 @@ fn seconds(time: Nanos) -> String {
 }
 
 /// Keeps a spreadsheet from taking `name` for a formula.
-fn as_text(name: &str) -> String {
+pub fn as_text(name: &str) -> String {
     let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']);
     if is_formula || name.starts_with(['\t', '\r']) { format!("'{name}") } else { name.to_owned() }
 }

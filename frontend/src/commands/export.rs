@@ -1,77 +1,101 @@
-//! `export`.
+//! `export`, and the list of its formats.
 
+use std::fs;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Result, bail};
-use paradyn_api::Client;
-use paradyn_model::answer::TaskGraphs;
-use paradyn_model::task_graph::Kind;
-use paradyn_model::tunable::TASK_GRAPH_NODES;
-use paradyn_taskgraph::{dot, table};
+use anyhow::{Context, Result, bail};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use paradyn_export::{Filter, Format, Job, Writer, formats};
 use serde_json::json;
 
-use super::output;
-use crate::cli::{Export, ExportFormat, Tasks};
-use crate::view::{self, search_graph};
+use super::output::{Draft, failed, fill_file};
+use crate::cli::Export;
+use crate::view::{self, progress};
 
-pub async fn export(Export { format, output, force, graph }: Export) -> Result<()> {
-    let Tasks { focus, source } = graph;
-    let client = source.open().await?;
-    let (graphs, tests) = match (format, client.diagnosis().await?) {
-        (ExportFormat::Search, None) => bail!("there was no search: run without --no-consult"),
-        (ExportFormat::Search, Some(diagnosis)) => (TaskGraphs::default(), diagnosis.tests),
-        // A run without a task graph has only one graph to draw.
-        (ExportFormat::Dot, Some(diagnosis)) if !has_task_graph(&client).await? => {
-            view::say("`task_graph` was not collected, so this is the consultant's search");
-            (TaskGraphs::default(), diagnosis.tests)
+const FORMATS: &[Format] = &[
+    formats::csv::FORMAT,
+    formats::parquet::FORMAT,
+    view::json_export::FORMAT,
+    formats::paradyn::FORMAT,
+    formats::pprof::FORMAT,
+    formats::folded::FORMAT,
+    formats::perfetto::FORMAT,
+    formats::search::FORMAT,
+    formats::task_graph::DOT,
+    formats::task_graph::CHUNKS,
+    formats::task_graph::TASKS,
+];
+
+/// How long an interrupted format gets to stop writing, before its draft is removed.
+const LAST_STEP: Duration = Duration::from_secs(2);
+
+/// Takes the name of a format, in any case.
+pub fn format_parser() -> impl TypedValueParser<Value = Format> {
+    let names = FORMATS.iter().map(|format| PossibleValue::new(format.name).help(format.about));
+    PossibleValuesParser::new(names).try_map(|name| {
+        FORMATS
+            .iter()
+            .copied()
+            .find(|it| it.name.eq_ignore_ascii_case(&name))
+            .ok_or("no such format")
+    })
+}
+
+pub async fn export(options: Export) -> Result<()> {
+    let Export { format, output, force, metric, focus, by, phase, source } = options;
+    let filter = Filter { metrics: metric, focus: focus.unwrap_or_default(), by, phases: phase };
+    let job = Arc::new(Job::new(source.open().await?, filter).await?);
+    let draft = match format.writer {
+        Writer::File(_) if output == Path::new("-") => None,
+        Writer::File(_) => Some(Draft::of_file(&job.status.run, &output, force)?),
+        Writer::Folder { .. } if output == Path::new("-") => {
+            bail!("the format `{}` is a folder, which cannot go to stdout", format.name)
         }
-        _ => (kept_graphs(&client, &focus, format).await?, Vec::new()),
+        Writer::Folder { owns, .. } => Some(Draft::of_folder(&output, force, owns)?),
     };
-    let fill = |out: &mut dyn Write| match format {
-        ExportFormat::Chunks => table::write(&graphs.records, Kind::Loop, out).map(drop),
-        ExportFormat::Tasks => table::write(&graphs.records, Kind::Task, out).map(drop),
-        _ if graphs.records.is_empty() => search_graph::write(&tests, out),
-        _ => dot::write(&graphs.records, graphs.dropped_nodes, out),
+
+    let (its_job, path) = (job.clone(), draft.as_ref().map(Draft::path));
+    let mut writing = tokio::task::spawn_blocking(move || write(format, &its_job, path));
+    let written = tokio::select! {
+        written = &mut writing => written?,
+        never = progress::show("exported", || job.progress()) => match never {},
+        Ok(()) = tokio::signal::ctrl_c(), if draft.is_some() => {
+            job.cancel();
+            tokio::time::timeout(LAST_STEP, writing).await.ok();
+            bail!("interrupted. Nothing was written to {}", output.display());
+        }
     };
-    if output == Path::new("-") {
-        let mut out = BufWriter::new(io::stdout().lock());
-        return Ok(fill(&mut out).and_then(|()| out.flush())?);
+    match written {
+        Err(error) if error.is::<io::Error>() && draft.is_some() => {
+            return Err(error).context(failed(&output));
+        }
+        written => written?,
     }
-    output::write(&client, &output, force, fill).await?;
-    let nodes = tests.len() + graphs.records.iter().map(|it| it.nodes.len()).sum::<usize>();
-    let wrote = json!({
-        "file": output.to_string_lossy(), "nodes": nodes,
-        "dropped_nodes": graphs.dropped_nodes,
-    });
+    let (notes, counts) = job.outcome();
+    notes.iter().for_each(|note| view::say(note));
+    let Some(draft) = draft else { return Ok(()) };
+    draft.keep()?;
+    let mut wrote = json!({"file": output.to_string_lossy(), "notes": notes});
+    counts.into_iter().for_each(|(name, count)| wrote[name] = count.into());
     source.live.format.print(wrote, || view::lines([format!("Wrote {}.", output.display())]))
 }
 
-async fn has_task_graph(client: &Client) -> Result<bool> {
-    Ok(client.status().await?.instances.iter().any(|it| it.pair.metric == "task_graph"))
-}
-
-async fn kept_graphs(client: &Client, focus: &str, format: ExportFormat) -> Result<TaskGraphs> {
-    let graphs = client.task_graphs(&focus.parse()?, true).await?;
-    let nodes = || graphs.records.iter().flat_map(|records| &records.nodes);
-    if nodes().next().is_none() {
-        let name = TASK_GRAPH_NODES.name;
-        if client.tunables().await?.get(TASK_GRAPH_NODES) == 0.0 {
-            bail!(
-                "the graph itself was not kept. Run with `-e task_graph --tunable {name}=100000`"
-            );
+/// Writes to `path`, or without one to stdout.
+fn write(format: Format, job: &Job, path: Option<PathBuf>) -> Result<()> {
+    match (format.writer, path) {
+        (Writer::File(write), Some(path)) => fill_file(&path, |out| write(job, out)),
+        (Writer::File(write), None) => {
+            let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
+            write(job, &mut out)?;
+            Ok(out.flush()?)
         }
-        bail!("the graph has no nodes: no parallel region has run since `task_graph` was enabled");
+        (Writer::Folder { write, .. }, path) => {
+            let path = path.context("a folder needs a path")?;
+            fs::create_dir(&path)?;
+            write(job, &path)
+        }
     }
-    if matches!(format, ExportFormat::Chunks) && !nodes().any(|node| node.kind == Kind::Loop) {
-        view::say("the graph has no loop chunks, so the table is empty");
-    }
-    if matches!(format, ExportFormat::Tasks) && !nodes().any(|node| node.kind == Kind::Task) {
-        view::say("the graph has no explicit tasks, so the table is empty");
-    }
-    if graphs.dropped_nodes > 0 {
-        let (dropped, name) = (graphs.dropped_nodes, TASK_GRAPH_NODES.name);
-        view::say(&format!("{dropped} nodes were not kept; the tunable {name} sets the limit"));
-    }
-    Ok(graphs)
 }

@@ -3,7 +3,7 @@
 mod attach;
 pub mod control;
 mod doctor;
-mod export;
+pub mod export;
 pub mod forecast;
 mod lists;
 mod metrics;

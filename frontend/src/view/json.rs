@@ -135,7 +135,7 @@ fn column(series: &Series, field: impl Fn(&Point) -> f64) -> Value {
     series.points.iter().map(|point| point.as_ref().map(&field)).collect()
 }
 
-fn finding(finding: &Finding) -> Value {
+pub fn finding(finding: &Finding) -> Value {
     let evidence = |it: &Evidence| {
         pair_with(&it.pair, json!({"value": it.value, "measured": it.measured.secs()}))
     };

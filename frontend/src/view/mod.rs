@@ -5,11 +5,12 @@ pub mod efficiency;
 pub mod energy;
 pub mod findings;
 pub mod json;
+pub mod json_export;
 pub mod plot;
+pub mod progress;
 pub mod ranks;
 pub mod report;
 pub mod rows;
-pub mod search_graph;
 pub mod table;
 
 use std::io::{self, Write};

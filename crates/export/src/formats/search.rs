@@ -1,12 +1,25 @@
 //! The search history graph, for Graphviz.
 
-use std::io::{self, Write};
-
+use anyhow::{Context, ensure};
 use paradyn_model::diagnosis::{Test, Verdict};
 use paradyn_taskgraph::dot::quoted;
 
+use crate::{Format, Job, Out, Result, Writer};
+
+/// `--format search`
+pub const FORMAT: Format = Format {
+    name: "search",
+    about: "The consultant's search history graph, for Graphviz",
+    writer: Writer::File(write),
+};
+
 /// A box says its verdict in words as well as in colour. One that is no longer tested is dashed.
-pub fn write(tests: &[Test], out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(job: &Job, out: &mut Out) -> Result<()> {
+    job.filter.refuse_all_but_focus("the search")?;
+    ensure!(job.filter.focus.is_whole(), "--focus does not apply to the search");
+    let diagnosis = job.wait(job.client.diagnosis())?;
+    let tests = diagnosis.context("there was no search: run without --no-consult")?.tests;
+    job.count("nodes", tests.len() as u64);
     writeln!(out, "digraph search {{\n  rankdir=LR;\n  node [shape=box, fontname=Helvetica];")?;
     for (id, Test { hypothesis, focus, parent, verdict, active, share }) in tests.iter().enumerate()
     {
@@ -24,5 +37,5 @@ pub fn write(tests: &[Test], out: &mut dyn Write) -> io::Result<()> {
             writeln!(out, "  t{parent} -> t{id};")?;
         }
     }
-    writeln!(out, "}}")
+    Ok(writeln!(out, "}}")?)
 }
