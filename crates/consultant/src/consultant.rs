@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use paradyn_model::answer::{Answer, Query};
 use paradyn_model::diagnosis::{Cost, Diagnosis, Finding, Held};
-use paradyn_model::{Catalog, Focus, Nanos, Pair, Phase, PhaseId};
+use paradyn_model::{Catalog, Focus, Nanos, Pair, Phase, PhaseId, Tree};
 
 use crate::budget::{BURST, Budget};
 use crate::graph::Graph;
-use crate::history::History;
+use crate::history::{History, MOST_PATHS};
 use crate::holdings::{Change, Holdings};
 use crate::hypothesis::{Hypothesis, Requests};
 use crate::search::{Outcome, Search};
-use crate::signal::{self, ENERGY, OBSERVED_COST};
-use crate::team::Roster;
+use crate::signal::{self, ENERGY, EXISTS, OBSERVED_COST};
+use crate::team::{Roster, is_in_rank};
 use crate::window::Window;
 use crate::{Settings, hypotheses};
 
-/// The most rows of one breakdown that a round reads.
+/// The most rows of one breakdown that a round reads, unless they are ranks.
 const ROWS: usize = 1000;
 /// The bounds on the pause between two rounds. Between them it is a part of the run so far.
 const SHORTEST_PAUSE: Nanos = Nanos::from_millis(100);
@@ -37,6 +37,8 @@ pub struct Consultant {
     holdings: Holdings,
     budget: Budget,
     graph: Graph,
+    /// Whether the job has more ranks and threads than a round reads. Nothing is then known of its team.
+    is_too_large: bool,
     /// The refinements that the last round wanted.
     followed: BTreeSet<Pair>,
     past: Vec<Finding>,
@@ -83,6 +85,7 @@ impl Consultant {
             holdings,
             budget,
             graph,
+            is_too_large: false,
             followed,
             past,
             found_at,
@@ -97,10 +100,17 @@ impl Consultant {
             let is_for_users = signal::FOR_USERS.iter().any(|&signal| **pair == signal.into());
             !is_for_users || self.followed.contains(pair)
         };
-        let ask =
-            |pair: &Pair| Query { limit: ROWS, totals_only: true, ..Query::global(pair.clone()) };
+        // Every rank counts: the late one has the smallest row of waits. A flood of brief threads
+        // and processes does not.
+        let threads = self.history.track(&EXISTS.into()).map(|track| &track.paths);
+        let is_flood = threads.is_some_and(|all| all.len() >= ROWS && !all.iter().any(is_in_rank));
+        let ask = |pair: &Pair| {
+            let limit = if is_by_machine(pair) && !is_flood { MOST_PATHS } else { ROWS };
+            let query = Query { limit, totals_only: true, ..Query::global(pair.clone()) };
+            (!self.is_too_large || !is_by_machine(pair)).then_some(query)
+        };
         let others = (!self.settings.enables_energy).then(|| ENERGY.into());
-        self.holdings.fresh().filter(is_followed).chain(&others).map(ask).collect()
+        self.holdings.fresh().filter(is_followed).chain(&others).filter_map(ask).collect()
     }
 
     /// Some daemon cannot collect `pair`. One that the consultant only tried is given up. The
@@ -122,7 +132,14 @@ impl Consultant {
         &mut self,
         Round { now, answers, ended, phase, front_end_cpu, is_last }: Round,
     ) -> Step {
+        let is_cut_short = |answer: &Answer| {
+            answer.row_count > MOST_PATHS && answer.rows.iter().any(|row| is_in_rank(&row.path))
+        };
+        self.is_too_large |= answers.iter().any(is_cut_short);
         self.history.record(now, answers);
+        if self.is_too_large {
+            self.history.forget(&EXISTS.into());
+        }
         self.history.thin(ended.first().unwrap_or(&phase).start);
         let roster = Roster::of(&self.history);
         let run = Window::new(&self.history, &roster);
@@ -238,4 +255,8 @@ impl Consultant {
             pairs: self.holdings.all().map(held).collect(),
         }
     }
+}
+
+fn is_by_machine(pair: &Pair) -> bool {
+    pair.by == Some(Tree::Machine)
 }

@@ -17,8 +17,8 @@ use crate::signal::WORK;
 const MOST_MOMENTS: usize = 48;
 /// The latest moments, which are never forgotten.
 const RECENT: usize = 8;
-/// A pair with this many resources gives them up and starts again, as threads come and go.
-const MOST_PATHS: usize = 20_000;
+/// A pair with more resources gives them up and starts again, as threads come and go.
+pub const MOST_PATHS: usize = 50_000;
 
 pub struct History {
     times: Vec<Nanos>,

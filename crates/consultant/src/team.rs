@@ -2,13 +2,12 @@
 //!
 //! A helper that sleeps, polls or waits all the time holds nobody up, so it is no member.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Add;
 
-use paradyn_model::{Path, Segment};
+use paradyn_model::Path;
 
 use crate::history::History;
-use crate::place::name;
+use crate::place::{name, segment};
 use crate::signal::*;
 use crate::window::{Rates, Window};
 
@@ -17,10 +16,16 @@ const LEAST_WORK: f64 = 0.03;
 /// or has waited for others, except on a condition variable, for this share of its life.
 const LEAST_WAIT: f64 = 0.01;
 
+/// The breakdowns by Machine that a [`Usage`] is made from.
+const METERED: [Signal; 8] = [EXISTS, CPU, WORK, SYSTEM, QUEUED, IO, SLEEP, WAIT];
+/// Where a thread's row is in each of those.
+type Places = [Option<usize>; METERED.len()];
+
 /// The members, by all that is known of the run.
 #[derive(Default)]
 pub struct Roster {
-    threads: Vec<Path>,
+    /// In the order of their paths, so that those of a host or a process lie together.
+    threads: Vec<(Path, Places)>,
     /// How many threads of one process meet at barriers.
     pub team_size: f64,
     /// The most members that one process has had for a whole epoch.
@@ -45,6 +50,9 @@ pub struct Usage {
 #[derive(Clone)]
 pub struct Team<'a> {
     pub members: Vec<(&'a Path, Usage)>,
+    /// The members together.
+    pub sum: Usage,
+    /// The same with the threads that have no row.
     pub all: Usage,
     /// How many members there were on average, and at least one.
     pub width: f64,
@@ -62,41 +70,46 @@ impl Roster {
         if threads.iter().any(|thread| is_in_rank(thread)) {
             threads.retain(|thread| is_in_rank(thread));
         }
+        threads.sort_unstable();
+        let mut threads = Vec::from_iter(threads.into_iter().map(|it| (it, meter.places(it))));
         let (barriers, conditions) = (run.of(BARRIERS), run.of(CONDITION_WAIT));
         let meets = |thread: &Path| row(barriers, thread) > 0.0;
         let busy = |usage: Usage| usage.work + usage.system;
-        let busiest = threads.iter().map(|thread| busy(meter.read(thread))).fold(0.0, f64::max);
-        threads.retain(|thread| {
-            let usage = meter.read(thread);
+        let busiest = threads.iter().map(|(_, at)| busy(meter.read(at))).fold(0.0, f64::max);
+        threads.retain(|(thread, places)| {
+            let usage = meter.read(places);
             busy(usage) >= LEAST_WORK * busiest
                 || usage.wait - row(conditions, thread) > LEAST_WAIT * usage.exists
                 || meets(thread)
         });
-        let meeting = Vec::from_iter(threads.iter().copied().filter(|thread| meets(thread)));
-        let team_size = meeting.len() as f64 / count_processes(meeting.iter().copied());
-        let threads = threads.into_iter().cloned().collect();
+        let meeting = Vec::from_iter(threads.iter().copied().filter(|(thread, _)| meets(thread)));
+        let team_size = meeting.len() as f64 / grouped(&meeting, 2).count().max(1) as f64;
+        let threads = threads.into_iter().map(|(thread, at)| (thread.clone(), at)).collect();
         let roster = Self { threads, team_size, most_at_once: 1.0 };
+        // MPI starts and ends threads of its own.
+        if roster.threads.iter().any(|(thread, _)| is_in_rank(thread)) {
+            return roster;
+        }
         let width = |epoch: Window| epoch.team().map(|team| team.width / team.processes);
         let widest = Window::new(history, &roster).epochs().filter_map(width).fold(1.0, f64::max);
-        // MPI starts and ends threads of its own.
-        let has_ranks = roster.threads.iter().any(is_in_rank);
-        Self { most_at_once: if has_ranks { 1.0 } else { widest.round() }, ..roster }
+        Self { most_at_once: widest.round(), ..roster }
     }
 }
 
 impl<'a> Team<'a> {
     pub fn of(window: &Window<'a>) -> Option<Self> {
         let meter = Meter::new(window)?;
-        let members = window.roster.threads.iter().map(|thread| (thread, meter.read(thread)));
+        let members = window.roster.threads.iter().map(|(thread, at)| (thread, meter.read(at)));
         let members = Vec::from_iter(members.filter(|(_, usage)| usage.exists > 0.0));
-        let mut all = members.iter().map(|&(_, usage)| usage).reduce(Add::add)?;
+        let sum = members.iter().map(|&(_, usage)| usage).reduce(Add::add)?;
+        let mut all = sum;
         // Threads too brief or too many to have rows are taken to be like the rest.
-        let (cpu, work) = (meter.cpu.whole(), window.rate(WORK).unwrap_or(all.work));
+        let (cpu, work) = (window.rate(CPU)?, window.rate(WORK).unwrap_or(all.work));
         all.work = all.work.max(work);
         all.exists += (cpu - all.cpu).max(0.0);
         all.cpu = all.cpu.max(cpu);
-        let processes = count_processes(members.iter().map(|&(thread, _)| thread));
-        Some(Self { members, all, width: all.exists.max(1.0), processes })
+        let processes = grouped(&members, 2).count() as f64;
+        Some(Self { members, sum, all, width: all.exists.max(1.0), processes })
     }
 
     /// The share of its time in which it neither works nor lacks a CPU.
@@ -112,12 +125,19 @@ impl<'a> Team<'a> {
     /// The same for something that blocks. Behind a thread of the same process that works all the
     /// time, it holds nothing up.
     pub fn stalled(&self, of: impl Fn(&Usage) -> f64) -> f64 {
-        let mut processes = BTreeMap::<_, (f64, f64)>::new();
-        for (thread, usage) in &self.members {
-            let (blocked, work) = processes.entry(&thread.segments[..2]).or_default();
-            (*blocked, *work) = (blocked.max(of(usage)), work.max(usage.work));
-        }
-        processes.values().map(|&(blocked, work)| blocked.min(1.0 - work)).fold(0.0, f64::max)
+        let stall = |threads: &[(&Path, Usage)]| {
+            let most = |of: &dyn Fn(&Usage) -> f64| {
+                threads.iter().map(|(_, usage)| of(usage)).fold(0.0, f64::max)
+            };
+            most(&of).min(1.0 - most(&|usage| usage.work))
+        };
+        grouped(&self.members, 2).map(stall).fold(0.0, f64::max)
+    }
+
+    /// The members of one host or process, whose path has no wildcard.
+    pub fn within(&self, group: &Path) -> &[(&'a Path, Usage)] {
+        let later = &self.members[self.members.partition_point(|&(thread, _)| thread < group)..];
+        &later[..later.partition_point(|(thread, _)| thread.segments.starts_with(&group.segments))]
     }
 
     /// What the members that `is_in` picks did on average.
@@ -128,30 +148,29 @@ impl<'a> Team<'a> {
     }
 
     /// The hosts, with a `depth` of 1, or the processes that have members.
-    pub fn groups(&self, depth: usize) -> BTreeSet<Path> {
-        self.members.iter().map(|(thread, _)| crate::place::ancestor(thread, depth)).collect()
+    pub fn groups(&self, depth: usize) -> Vec<Path> {
+        grouped(&self.members, depth).map(|all| crate::place::ancestor(all[0].0, depth)).collect()
     }
 }
 
-/// The breakdowns by Machine, in one window.
-struct Meter<'a> {
-    exists: Rates<'a>,
-    cpu: Rates<'a>,
-    /// Those that a machine or a job may lack.
-    others: [Option<Rates<'a>>; 6],
-}
+/// [`METERED`] in one window. A machine or a job may lack all but the first two.
+struct Meter<'a>([Option<Rates<'a>>; METERED.len()]);
 
 impl<'a> Meter<'a> {
     fn new(window: &Window<'a>) -> Option<Self> {
-        let others = [WORK, SYSTEM, QUEUED, IO, SLEEP, WAIT].map(|signal| window.of(signal));
-        Some(Self { exists: window.of(EXISTS)?, cpu: window.of(CPU)?, others })
+        let all = METERED.map(|signal| window.of(signal));
+        all[0].and(all[1]).map(|_| Self(all))
     }
 
-    fn read(&self, thread: &Path) -> Usage {
-        let [work, system, queued, io, sleep, wait] = self.others.map(|rates| row(rates, thread));
-        let (exists, cpu) = (self.exists.row(thread), self.cpu.row(thread));
+    fn places(&self, thread: &Path) -> Places {
+        self.0.map(|rates| rates?.place(thread))
+    }
+
+    fn read(&self, places: &Places) -> Usage {
+        let rate = |index: usize| self.0[index].zip(places[index]).map_or(0.0, |(r, at)| r.at(at));
+        let [exists, cpu, work, system, queued, io, sleep, wait] = std::array::from_fn(rate);
         // Without samples, all that is not known to be something else.
-        let work = self.others[0].map_or((cpu - system).min(exists - wait).max(0.0), |_| work);
+        let work = self.0[2].map_or((cpu - system).min(exists - wait).max(0.0), |_| work);
         Usage { exists, cpu, work, system, queued, io, sleep, wait }
     }
 }
@@ -177,11 +196,14 @@ fn row(rates: Option<Rates>, thread: &Path) -> f64 {
     rates.map_or(0.0, |rates| rates.row(thread))
 }
 
-fn is_in_rank(thread: &Path) -> bool {
-    thread.segments[1].as_literal().and_then(paradyn_model::rank::of).is_some()
+pub fn is_in_rank(path: &Path) -> bool {
+    paradyn_model::rank::of(segment(path, 1)).is_some()
 }
 
-fn count_processes<'a>(threads: impl Iterator<Item = &'a Path>) -> f64 {
-    let processes: BTreeSet<&[Segment]> = threads.map(|thread| &thread.segments[..2]).collect();
-    processes.len().max(1) as f64
+/// Sorted threads, host by host or process by process.
+fn grouped<'t, 'p, T>(
+    threads: &'t [(&'p Path, T)],
+    depth: usize,
+) -> impl Iterator<Item = &'t [(&'p Path, T)]> {
+    threads.chunk_by(move |(a, _), (b, _)| a.segments[..depth] == b.segments[..depth])
 }

@@ -100,7 +100,12 @@ impl<'a> Rates<'a> {
 
     /// A resource without a row did nothing.
     pub fn row(self, path: &Path) -> f64 {
-        self.track.paths.get_index_of(path).map_or(0.0, |index| self.at(index))
+        self.place(path).map_or(0.0, |index| self.at(index))
+    }
+
+    /// Where the row of `path` is for [`Self::at`], in any window of this round.
+    pub fn place(self, path: &Path) -> Option<usize> {
+        self.track.paths.get_index_of(path)
     }
 
     /// The rows of one depth that are not zero, largest first.
@@ -116,7 +121,7 @@ impl<'a> Rates<'a> {
 
     /// Those who were waited for at `row`, worst first.
     pub fn culprits(self, row: &Path) -> Vec<(&'a Path, f64)> {
-        let row = self.track.paths.get_index_of(row);
+        let row = self.place(row);
         let blamed = self.after.culprits.iter().filter(|((at, _), _)| Some(*at) == row);
         largest_first(blamed.map(|(key, total)| {
             let before = self.before.culprits.get(key).unwrap_or(&0.0);
@@ -124,7 +129,7 @@ impl<'a> Rates<'a> {
         }))
     }
 
-    fn at(self, index: usize) -> f64 {
+    pub fn at(self, index: usize) -> f64 {
         let total = |totals: &Totals| totals.rows.get(index).copied().unwrap_or(0.0);
         self.per_second(total(self.after) - total(self.before))
     }

@@ -1,5 +1,7 @@
 //! One node takes longer than the others for the same work.
 
+use std::ops::Add;
+
 use paradyn_model::{Focus, Path, Tree};
 
 use crate::hypothesis::{Case, Explanation, Hypothesis};
@@ -17,7 +19,10 @@ pub struct SlowNode;
 
 /// How much more of something the threads of `part` have than those on other hosts than `host`.
 fn more(team: &Team, part: &Path, host: &Path, of: fn(&Usage) -> f64) -> Option<f64> {
-    Some(team.mean(|t| part.contains(t), of)? - team.mean(|t| !host.contains(t), of)?)
+    let sum = |group| team.within(group).iter().map(|&(_, usage)| usage).reduce(Add::add);
+    let (own, here, all) = (sum(part)?, sum(host)?, team.sum);
+    let elsewhere = || (of(&all) - of(&here)) / (all.exists - here.exists);
+    (team.within(host).len() < team.members.len()).then(|| of(&own) / own.exists - elsewhere())
 }
 
 fn busy(usage: &Usage) -> f64 {
@@ -29,7 +34,7 @@ fn is_slow_throughout(case: &mut Case, team: &Team) -> Option<bool> {
     let own = WORK_CODE.on(&Focus::WHOLE.with(case.suspect.clone()));
     let (here, all) =
         (case.refine(own.clone())?, case.window.while_measuring(&own)?.of(WORK_CODE)?);
-    let threads = team.members.iter().filter(|(thread, _)| case.suspect.contains(thread)).count();
+    let threads = team.within(case.suspect).len();
     let others = (team.members.len() - threads) as f64 / threads as f64;
     let mut major = all.rows(2);
     major.retain(|&(_, rate)| rate >= MAJOR * all.whole());

@@ -125,8 +125,7 @@ impl Hypothesis for ExcessiveSyncWaitingTime {
             Tree::Machine if !window.parallel_regions().is_empty() => Some(0.0),
             Tree::Machine => {
                 let Usage { cpu, queued, io, sleep, wait, .. } = team.all;
-                let exists: f64 = team.members.iter().map(|(_, usage)| usage.exists).sum();
-                let blocked = exists - cpu - queued - io - sleep - wait;
+                let blocked = team.sum.exists - cpu - queued - io - sleep - wait;
                 window.of(IO).and(window.share(blocked * window.past_set_up()?))
             }
             Tree::Code => window.of(SLEEP).and(window.share(team.all.sleep)),

@@ -283,6 +283,19 @@ fn one_late_rank_is_imbalance_or_a_late_sender_and_a_host_of_them_is_a_slow_node
 }
 
 #[test]
+fn the_late_one_of_2048_ranks_is_found_although_it_has_the_smallest_row_of_waits() {
+    let outcome = Run { stride: Some(50), ..Run::default() }.play(2.0, |_, now| {
+        for number in 0..2048 {
+            let own = rank(&format!("n{}", number / 64), number);
+            let extra = if number == 1234 { 0.4 } else { 0.0 };
+            now.lives(&own).works(&own, 0.6, "force", "").works(&own, extra, "neighbours", "");
+            now.waits(&own, 0.4 - extra, "Message/MPI_Allreduce/step@app.c:9/world", "", "");
+        }
+    });
+    assert_near(outcome.only("LoadImbalance", &["Rank 1234", "neighbours"]).saving, 0.4, 0.01);
+}
+
+#[test]
 fn memory_that_is_set_up_once_is_fine_but_not_if_it_keeps_growing_or_is_faulted_in_again() {
     let with = |rss: fn(f64) -> f64, faults: fn(f64) -> f64| {
         play(4.0, |time, now| {

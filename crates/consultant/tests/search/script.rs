@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use paradyn_consultant::{Change, Consultant, Round, Settings};
-use paradyn_model::answer::{Answer, Culprit, Details, Row, Series};
+use paradyn_model::answer::{Answer, Culprit, Details, Query, Row, Series};
 use paradyn_model::diagnosis::{Diagnosis, Finding};
 use paradyn_model::{Catalog, Nanos, Pair, Path, Phase, PhaseId, Tree, cost};
 
@@ -103,13 +103,13 @@ struct Instance {
 }
 
 impl Instance {
-    fn collect(&mut self, pair: &Pair, doings: &Doings) {
-        self.measured += STEP;
+    fn collect(&mut self, pair: &Pair, doings: &Doings, step: Nanos) {
+        self.measured += step;
         for (_, rate, at, culprit) in doings.0.iter().filter(|doing| doing.0 == pair.metric) {
             if !pair.focus.paths().iter().all(|part| at.iter().any(|path| part.contains(path))) {
                 continue;
             }
-            let amount = rate * STEP.secs();
+            let amount = rate * step.secs();
             self.whole += amount;
             for path in at.iter().filter(|path| Some(path.tree) == pair.by) {
                 for depth in 1..=path.depth() {
@@ -124,7 +124,14 @@ impl Instance {
         }
     }
 
-    fn answer(&self, pair: &Pair, catalog: &Catalog, phase: &Phase) -> Answer {
+    fn answer(
+        &self,
+        Query { pair, limit, .. }: &Query,
+        catalog: &Catalog,
+        phase: &Phase,
+    ) -> Answer {
+        let mut largest = Vec::from_iter(&self.rows);
+        largest.sort_by(|a, b| b.1.0.total_cmp(&a.1.0));
         let metric = catalog.check(pair).unwrap().0.into_owned();
         let scale = if metric.is_counter() { 1.0 } else { self.measured.secs() };
         let series = |total: f64| Series {
@@ -144,7 +151,7 @@ impl Instance {
             metric,
             phase: phase.clone(),
             series: series(self.whole),
-            rows: self.rows.iter().map(row).collect(),
+            rows: largest.into_iter().take(*limit).map(row).collect(),
             row_count: self.rows.len(),
             spread: None,
             live: true,
@@ -164,6 +171,8 @@ pub struct Run {
     /// The metrics that the machine has beyond the usual, and the usual ones that it lacks.
     pub extra: &'static [&'static str],
     pub lacks: &'static [&'static str],
+    /// How many steps the script is asked for at once, if not one.
+    pub stride: Option<u64>,
 }
 
 pub struct Outcome {
@@ -185,7 +194,7 @@ impl Run {
     }
 
     pub fn play(&self, seconds: f64, mut script: impl FnMut(f64, &mut Doings)) -> Outcome {
-        let catalog = Catalog::standard();
+        let (catalog, step) = (Catalog::standard(), STEP * self.stride.unwrap_or(1));
         let (mut consultant, mut changes) = Consultant::new(self.settings.clone(), &catalog);
         let mut instances = BTreeMap::<Pair, Instance>::new();
         let mut phase =
@@ -211,23 +220,22 @@ impl Run {
             instances
                 .iter_mut()
                 .filter(|it| it.1.is_enabled)
-                .for_each(|(pair, it)| it.collect(pair, &doings));
-            now += STEP;
+                .for_each(|(pair, it)| it.collect(pair, &doings, step));
+            now += step;
             for _ in self.phases.iter().filter(|&&start| Nanos::from_secs(start) == now) {
                 ended.push(Phase { end: Some(now), ..phase.clone() });
                 (phase.id.0, phase.start, due) = (phase.id.0 + 1, now, now);
             }
             if now >= due.min(end) {
-                let answer = |pair: &Pair| {
+                let answer = |query: &Query| {
                     Some(
                         instances
-                            .get(pair)
+                            .get(&query.pair)
                             .filter(|it| it.measured > Nanos::ZERO)?
-                            .answer(pair, &catalog, &phase),
+                            .answer(query, &catalog, &phase),
                     )
                 };
-                let answers =
-                    consultant.questions().iter().filter_map(|it| answer(&it.pair)).collect();
+                let answers = consultant.questions().iter().filter_map(answer).collect();
                 let round = Round {
                     now,
                     answers,
