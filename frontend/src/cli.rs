@@ -42,6 +42,8 @@ pub enum Command {
     Show(Show),
     /// Say why the run is slow: findings, totals and hottest functions
     Report(Report),
+    /// Watch and steer a run in the terminal: findings, tables and plots
+    Top(Top),
     /// Show the work, span and critical path of the task graph (`-e task_graph`)
     Tasks(Tasks),
     /// Write the data for another tool: CSV, Parquet, pprof, Perfetto and more
@@ -58,7 +60,8 @@ pub enum Command {
 const EXAMPLES: &str = "\
 Examples:
   paradyn-fe run -- ./app input.dat
-  paradyn-fe show cpu --by Code                 (in a second terminal)
+  paradyn-fe top                                (in a second terminal)
+  paradyn-fe show cpu --by Code
   paradyn-fe enable cpu '/Code/*/solve'
   paradyn-fe show cpu '/Code/*/solve' --follow
   paradyn-fe report --from app-1.paradyn";
@@ -302,6 +305,38 @@ pub struct Report {
     pub phase: String,
     #[command(flatten)]
     pub source: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Top {
+    /// The phase to show at first: `global`, `current`, or a name or number
+    #[arg(long, value_name = "NAME", default_value = "global")]
+    pub phase: String,
+    /// The least time between refreshes, from 0.1 s up
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = interval)]
+    pub interval: Duration,
+    /// Read this archive instead of a live run
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+    /// The front end, as for `status` [default: your only one]
+    #[arg(long, value_name = "NAME|ADDRESS", env = "PARADYN_CONNECT")]
+    pub connect: Option<String>,
+}
+
+impl Top {
+    pub fn source(&self) -> Reading {
+        let live = Changing { connect: self.connect.clone(), format: Format { json: false } };
+        Reading { from: self.from.clone(), live }
+    }
+}
+
+fn interval(text: &str) -> Result<Duration> {
+    match duration(text)? {
+        short if short < Duration::from_millis(100) => {
+            bail!("no data comes faster than every 0.1 s")
+        }
+        interval => Ok(interval),
+    }
 }
 
 #[derive(Debug, Args)]

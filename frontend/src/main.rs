@@ -10,6 +10,7 @@ mod listen;
 mod plan;
 mod server;
 mod source;
+mod top;
 mod view;
 
 use std::io::ErrorKind;

@@ -41,6 +41,7 @@ pub fn execute(command: Command) -> Result<()> {
         Command::Status(source) => block_on(status::status(source)),
         Command::Show(options) => block_on(show::show(options)),
         Command::Report(options) => block_on(report::report(options)),
+        Command::Top(options) => crate::top::top(options),
         Command::Tasks(options) => block_on(tasks::tasks(options)),
         Command::Export(options) => block_on(export::export(options)),
         Command::Save(options) => block_on(save::save(options)),

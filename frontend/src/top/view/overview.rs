@@ -1,0 +1,91 @@
+//! The first page: the answer, then where the time goes.
+
+use paradyn_efficiency::{Efficiency, Missing};
+use paradyn_model::Tree;
+use ratatui::text::Line;
+
+use super::body::Body;
+use super::findings;
+use super::table::Layout;
+use super::text::{FAINT, PLAIN, STRONG, clip, hang};
+use crate::top::state::{App, Basics, Rows};
+use crate::view::report::NEGLIGIBLE;
+use crate::view::seconds;
+
+pub fn draw(
+    body: &mut Body,
+    app: &App,
+    basics: &Basics,
+    tables: &[Rows],
+    efficiency: &Result<Efficiency, Missing>,
+) {
+    if basics.status.daemons.is_empty() {
+        return body.say(if app.is_live() {
+            "No daemon has joined yet. `paradynd exec -- COMMAND` measures a command."
+        } else {
+            "No daemon joined this run."
+        });
+    }
+    findings::list(body, basics);
+    efficiencies(body, efficiency);
+    let elapsed = basics.phase.end.unwrap_or(basics.status.run.elapsed) - basics.phase.start;
+    for rows in tables {
+        let (answer, most) = (&rows.answer, app.overview_rows(tables));
+        let what = match answer.pair.by {
+            Some(Tree::Code) => "Hottest functions",
+            Some(Tree::Region) => "Longest regions",
+            _ if basics.has_ranks() => "Ranks",
+            _ if answer.rows.iter().any(|row| row.path.depth() == 3) => "Threads",
+            _ => "Processes",
+        };
+        let mut title = what.to_owned();
+        if answer.row_count > most {
+            title += &format!(", {most} of {}", answer.row_count);
+        }
+        // Live data is up to a reading and a tick behind.
+        if elapsed - answer.series.measured > NEGLIGIBLE * if answer.live { 10 } else { 1 } {
+            title += &format!(" (in {})", seconds(answer.series.measured));
+        }
+        let layout = Layout::new(rows, body.width);
+        body.gap();
+        body.lines.push(layout.heading(&title));
+        rows.in_order().into_iter().take(most).for_each(|row| body.item(vec![layout.row(row)]));
+    }
+    if tables.is_empty() {
+        body.gap();
+        body.say(match (basics.status.instances.is_empty(), app.is_live()) {
+            (true, true) => "Nothing is being collected. Press e and type `cpu by Code`, for one.",
+            (true, false) => "Nothing was collected.",
+            (false, _) => "No data by function, region or thread. 6 plots what there is.",
+        });
+    }
+}
+
+fn efficiencies(body: &mut Body, efficiency: &Result<Efficiency, Missing>) {
+    let Efficiency { overall, mpi, openmp, .. } = match efficiency {
+        Ok(efficiency) => *efficiency,
+        Err(Missing::Serial | Missing::NotCollected | Missing::Unobserved) => return,
+        Err(reason) => {
+            return body.lines.push(Line::styled(
+                clip(&format!("No efficiencies: {reason}."), body.width),
+                FAINT,
+            ));
+        }
+    };
+    let both = overall.filter(|_| mpi.is_some() && openmp.is_some());
+    body.gap();
+    for (name, factors) in [("Parallel", both), ("MPI", mpi), ("OpenMP", openmp)] {
+        let Some(it) = factors else { continue };
+        let text = format!(
+            "{name} efficiency {:.2} = load balance {:.2} × communication {:.2}",
+            it.parallel, it.load_balance, it.communication
+        );
+        let is_part = both.is_some() && name != "Parallel";
+        body.lines.extend(hang(
+            if is_part { "  " } else { "" },
+            &text,
+            body.width,
+            if is_part { PLAIN } else { STRONG },
+        ));
+    }
+}
