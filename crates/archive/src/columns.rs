@@ -3,9 +3,11 @@
 use paradyn_histogram::{Bucket, Grid, Histogram};
 use paradyn_model::Nanos;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::packed::{Malformed, pack, unpack};
 
 /// No histogram has more buckets, so a file that says otherwise is damaged.
 const MAX_CAPACITY: usize = 1 << 20;
@@ -64,48 +66,63 @@ pub(crate) fn bucket(sum: f64, measured: Nanos, min: Option<f64>, max: Option<f6
     Bucket { sum, measured, min, max }
 }
 
-/// The `buckets` column.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Buckets {
-    start: Nanos,
-    width: Nanos,
-    capacity: usize,
-    #[serde(default, skip_serializing_if = "is_blank")]
-    sum: Vec<f64>,
-    #[serde(default, skip_serializing_if = "is_blank")]
-    measured: Vec<Nanos>,
-    #[serde(default, skip_serializing_if = "is_blank")]
-    min: Vec<Option<f64>>,
-    #[serde(default, skip_serializing_if = "is_blank")]
-    max: Vec<Option<f64>>,
-}
-
-fn is_blank<T: Default + PartialEq>(column: &[T]) -> bool {
-    column.iter().all(|value| *value == T::default())
-}
+/// A column of buckets: packed lists of their `sum`, `measured`, `min` and `max`.
+pub(crate) struct Buckets(pub Vec<Bucket>);
 
 impl Buckets {
-    pub fn of(histogram: &Histogram) -> Json<Self> {
-        let (grid, buckets) = (histogram.grid(), histogram.buckets().iter());
-        Json(Self {
-            start: grid.start(),
-            width: grid.width(),
-            capacity: grid.capacity(),
-            sum: buckets.clone().map(|bucket| bucket.sum).collect(),
-            measured: buckets.clone().map(|bucket| bucket.measured).collect(),
-            min: buckets.clone().map(|bucket| extreme(bucket.min)).collect(),
-            max: buckets.map(|bucket| extreme(bucket.max)).collect(),
-        })
+    /// Lists at the end that say nothing are left out.
+    pub fn pack(buckets: &[Bucket]) -> Vec<u8> {
+        let fields: [fn(&Bucket) -> f64; 4] =
+            [|it| it.sum, |it| it.measured.0 as f64, |it| it.min, |it| it.max];
+        let is_blank = |field: &&fn(&Bucket) -> f64| {
+            buckets.iter().all(|bucket| field(bucket) == field(&Bucket::EMPTY))
+        };
+        let used = fields.len() - fields[1..].iter().rev().take_while(is_blank).count();
+        let mut bytes = Vec::new();
+        for field in &fields[..used] {
+            pack(&Vec::from_iter(buckets.iter().map(field)), &mut bytes);
+        }
+        bytes
     }
 
-    pub fn restore(self, total: Bucket) -> Histogram {
-        fn at<T: Copy + Default>(column: &[T], index: usize) -> T {
-            column.get(index).copied().unwrap_or_default()
+    pub fn restore(self, grid: Grid, total: Bucket) -> Result<Histogram, Malformed> {
+        let fits = self.0.len() <= grid.capacity() && grid.capacity() <= MAX_CAPACITY;
+        fits.then(|| Histogram::restore(grid, self.0, total)).ok_or(Malformed)
+    }
+}
+
+impl FromSql for Buckets {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let mut bytes = value.as_blob()?;
+        let mut next = || unpack(&mut bytes).map_err(FromSqlError::other);
+        let (sums, measured, min, max) = (next()?, next()?, next()?, next()?);
+        let whole = |(at, sum)| {
+            let [measured, min, max] = [&measured, &min, &max].map(|list| list.get(at).copied());
+            bucket(sum, Nanos(measured.unwrap_or(0.0) as u64), min, max)
+        };
+        Ok(Self(sums.into_iter().enumerate().map(whole).collect()))
+    }
+}
+
+/// A column of tallies: packed lists of whole numbers, and of the amount of each.
+#[derive(Default)]
+pub(crate) struct Amounts(pub Vec<f64>, pub Vec<f64>);
+
+impl ToSql for Amounts {
+    fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
+        let mut bytes = Vec::new();
+        if !self.0.is_empty() {
+            pack(&self.0, &mut bytes);
+            pack(&self.1, &mut bytes);
         }
-        let Self { sum, measured, min, max, .. } = &self;
-        let buckets = (0..sum.len().max(measured.len()))
-            .map(|i| bucket(at(sum, i), at(measured, i), at(min, i), at(max, i)));
-        let grid = Grid::new(self.start, self.width, self.capacity.min(MAX_CAPACITY));
-        Histogram::restore(grid, buckets.collect(), total)
+        bytes.into_sql(to)
+    }
+}
+
+impl FromSql for Amounts {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let mut bytes = value.as_blob()?;
+        let mut next = || unpack(&mut bytes).map_err(FromSqlError::other);
+        Ok(Self(next()?, next()?))
     }
 }

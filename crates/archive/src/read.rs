@@ -2,40 +2,39 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use paradyn_histogram::{Breakdown, BreakdownRow, Bucket, Frontier, Histogram, Tallies};
-use paradyn_model::batch::{CollectionId, Mark};
+use paradyn_histogram::Frontier;
 use paradyn_model::diagnosis::Diagnosis;
 use paradyn_model::status::{DaemonStatus, InstanceStatus, Run, Status};
-use paradyn_model::task_graph::Summary;
+use paradyn_model::user::Flags;
 use paradyn_model::{
-    Catalog, Interval, Metric, Nanos, Pair, Phase, PhaseId, Phases, ResourceId, Resources, Style,
-    Tunables,
+    Catalog, Metric, Nanos, Pair, Phase, PhaseId, Phases, ResourceId, Resources, Style, Tunables,
 };
-use paradyn_query::{KeptGraphs, Recording, Store, StoreError, Version};
+use paradyn_query::{Recording, Store, StoreError, Version};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row};
 use serde::de::DeserializeOwned;
 
 use crate::changes::InstanceKey;
-use crate::columns::{Buckets, Count, Json, Text, bucket};
+use crate::columns::{Count, Json, Text};
 use crate::error::Cause;
+use crate::recordings::Recordings;
 use crate::{APPLICATION_ID, ArchiveError, FORMAT_VERSION};
 
 /// How long a read waits while the run that is writing the archive commits.
 const WRITER_PATIENCE: Duration = Duration::from_secs(10);
 
-type Result<T, E = Cause> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = Cause> = std::result::Result<T, E>;
 
 /// A saved run.
 #[derive(Debug)]
 pub struct Archive {
     path: PathBuf,
-    connection: Connection,
+    recordings: Recordings,
     run: Run,
     tunables: Tunables,
     daemons: Vec<DaemonStatus>,
@@ -43,6 +42,8 @@ pub struct Archive {
     resources: Resources,
     phases: Phases,
     instances: BTreeMap<Pair, Saved>,
+    /// The pairs of `instances` that are breakdowns.
+    breakdowns: BTreeMap<Pair, ()>,
     diagnosis: Option<Arc<Diagnosis>>,
 }
 
@@ -56,7 +57,6 @@ struct Saved {
 impl Archive {
     /// Opens the archive at `path`, which may still be being written.
     pub fn open(path: &Path) -> Result<Self, ArchiveError> {
-        let unreadable = |cause: Cause| ArchiveError::Read { path: path.to_owned(), cause };
         if path.metadata().is_ok_and(|found| !found.is_file()) {
             return Err(ArchiveError::NotAFile(path.to_owned()));
         }
@@ -64,16 +64,9 @@ impl Archive {
         if !path.exists() && meant.is_file() {
             return Err(ArchiveError::Misnamed { path: path.to_owned(), meant });
         }
-        if !has_our_header(path).map_err(|cause| unreadable(cause.into()))? {
-            return Err(ArchiveError::NotAnArchive(path.to_owned()));
-        }
-        let absolute = std::path::absolute(path).map_err(|cause| unreadable(cause.into()))?;
-
-        let (connection, version) = connect(&absolute).map_err(blame(path))?;
-        match version {
-            ..=FORMAT_VERSION => Self::load(path, connection).map_err(blame(path)),
-            _ => Err(ArchiveError::TooNew { path: path.to_owned(), version }),
-        }
+        check_header(path)?;
+        let absolute = std::path::absolute(path).map_err(unreadable(path))?;
+        connect(&absolute).and_then(|connection| Self::load(path, connection)).map_err(blame(path))
     }
 
     fn load(path: &Path, connection: Connection) -> Result<Self> {
@@ -88,12 +81,14 @@ impl Archive {
         let mut phases = Phases::restore(phases).ok_or("the phases are out of order")?;
         phases.finish(run.elapsed);
         let (resources, instances) = (resources(&db)?, instances(&db)?);
+        let breakdowns = instances.keys().filter(|pair| pair.by.is_some());
+        let breakdowns = breakdowns.map(|pair| (pair.clone(), ())).collect();
         let diagnosis = crate::diagnosis::read(&db)?.map(Arc::new);
         drop(db);
         let path = path.to_owned();
         Ok(Self {
             path,
-            connection,
+            recordings: Recordings::new(connection),
             run,
             tunables,
             daemons,
@@ -101,28 +96,9 @@ impl Archive {
             resources,
             phases,
             instances,
+            breakdowns,
             diagnosis,
         })
-    }
-
-    fn load_recording(&self, saved: &Saved, phase: PhaseId) -> Result<Option<Recording>> {
-        let (db, key) = (self.connection.unchecked_transaction()?, (saved.key, phase.0));
-        let sql = "SELECT * FROM histograms WHERE instance = ? AND phase = ?";
-        let histograms = select(&db, sql, key, |row| {
-            Ok((histogram(row, "buckets")?, histogram(row, "row_coverage")?))
-        });
-        let Some((Some(histogram), coverage)) = histograms?.pop() else { return Ok(None) };
-        let tallies = Arc::new(tallies(&db, key, &self.resources)?);
-        let graphs = Arc::new(task_graphs(&db, key)?);
-        let (Some(tree), Some(coverage)) = (saved.status.pair.by, coverage) else {
-            return Ok(Some(Recording { histogram, breakdown: None, tallies, graphs }));
-        };
-        let sql = "SELECT * FROM breakdown_rows WHERE instance = ? AND phase = ?";
-        let mut rows = select(&db, sql, key, breakdown_row)?;
-        // A run that goes on may have added resources since the archive was opened.
-        rows.retain(|&(id, _)| self.resources.get(id).is_some());
-        let breakdown = Some(Arc::new(Breakdown::restore(tree, coverage, rows)));
-        Ok(Some(Recording { histogram, breakdown, tallies, graphs }))
     }
 }
 
@@ -160,6 +136,10 @@ impl Store for Archive {
         Pair::of_metric(&self.instances, metric)
     }
 
+    fn breakdowns_of(&self, metric: &str) -> Vec<&Pair> {
+        Pair::of_metric(&self.breakdowns, metric)
+    }
+
     fn instance(&self, pair: &Pair) -> Option<(InstanceStatus, Frontier)> {
         self.instances.get(pair).map(|saved| (saved.status.clone(), saved.frontier.clone()))
     }
@@ -176,17 +156,31 @@ impl Store for Archive {
 
     fn recording(&self, pair: &Pair, phase: PhaseId) -> Result<Option<Recording>, StoreError> {
         let Some(saved) = self.instances.get(pair) else { return Ok(None) };
-        Ok(self.load_recording(saved, phase).map_err(blame(&self.path))?)
+        let recording = self.recordings.get(saved.key, phase, pair.by, &self.resources);
+        Ok(recording.map_err(blame(&self.path))?)
     }
 }
 
-/// Looks without SQLite, which would write to another program's database to recover it.
-fn has_our_header(path: &Path) -> io::Result<bool> {
-    // The application id is the last four of these bytes.
+/// Looks without SQLite, which would write to another program's database, or to a newer archive,
+/// to recover it.
+fn check_header(path: &Path) -> Result<(), ArchiveError> {
     let mut header = Vec::new();
-    File::open(path)?.take(72).read_to_end(&mut header)?;
-    Ok(header.starts_with(b"SQLite format 3\0")
-        && header.get(68..) == Some(&APPLICATION_ID.to_be_bytes()))
+    let read = File::open(path).and_then(|file| file.take(72).read_to_end(&mut header));
+    read.map_err(unreadable(path))?;
+    let word = |at: usize| Some(i32::from_be_bytes(*header.get(at..)?.first_chunk()?));
+    let path = path.to_owned();
+    // These are `user_version` and `application_id`.
+    match word(60).zip(word(68)) {
+        _ if !header.starts_with(b"SQLite format 3\0") => Err(ArchiveError::NotAnArchive(path)),
+        None => Err(ArchiveError::Damaged { path, cause: "its header is incomplete".into() }),
+        Some((..=FORMAT_VERSION, APPLICATION_ID)) => Ok(()),
+        Some((version, APPLICATION_ID)) => Err(ArchiveError::TooNew { path, version }),
+        Some(_) => Err(ArchiveError::NotAnArchive(path)),
+    }
+}
+
+fn unreadable(path: &Path) -> impl FnOnce(std::io::Error) -> ArchiveError {
+    move |cause| ArchiveError::Read { path: path.to_owned(), cause: cause.into() }
 }
 
 /// SQLite notices a missing page, but takes the missing part of one for zeros.
@@ -196,15 +190,16 @@ fn check_length(db: &Connection, path: &Path) -> Result<()> {
     if found < whole { Err(format!("it has {found} of {whole} bytes").into()) } else { Ok(()) }
 }
 
-/// Opens the database, and returns its format version too.
-fn connect(path: &Path) -> Result<(Connection, i32)> {
+fn connect(path: &Path) -> Result<Connection> {
     // If its writer was killed in a commit, SQLite must be able to roll that commit back. It falls
     // back to read-only by itself.
-    let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let connection = Connection::open_with_flags(
+        path,
+        OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+    )?;
     connection.busy_timeout(WRITER_PATIENCE)?;
     connection.execute_batch("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF")?;
-    let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    Ok((connection, version))
+    Ok(connection)
 }
 
 fn blame(path: &Path) -> impl FnOnce(Cause) -> ArchiveError {
@@ -227,7 +222,7 @@ pub(crate) fn select<T>(
     db.prepare_cached(sql)?.query_and_then(params, convert)?.collect()
 }
 
-fn get<T: FromSql>(row: &Row, column: &str) -> Result<T> {
+pub(crate) fn get<T: FromSql>(row: &Row, column: &str) -> Result<T> {
     Ok(row.get(column)?)
 }
 
@@ -235,21 +230,12 @@ fn nanos(row: &Row, column: &str) -> Result<Nanos> {
     Ok(Nanos(get::<Count>(row, column)?.0))
 }
 
-fn json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
+pub(crate) fn json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
     Ok(get::<Json<T>>(row, column)?.0)
 }
 
 fn text<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
     Ok(get::<Text<T>>(row, column)?.0)
-}
-
-fn histogram(row: &Row, column: &str) -> Result<Option<Histogram>> {
-    let total = total(row)?;
-    Ok(get::<Option<Json<Buckets>>>(row, column)?.map(|buckets| buckets.0.restore(total)))
-}
-
-fn total(row: &Row) -> Result<Bucket> {
-    Ok(bucket(get(row, "sum")?, nanos(row, "measured")?, get(row, "min")?, get(row, "max")?))
 }
 
 fn run(row: &Row) -> Result<(Run, Tunables)> {
@@ -323,72 +309,36 @@ fn resources(db: &Connection) -> Result<Resources> {
     Ok(resources)
 }
 
+/// There can be 100,000 of them, so columns go by position, which is several times quicker.
 fn instances(db: &Connection) -> Result<BTreeMap<Pair, Saved>> {
-    let sql = "SELECT *, (SELECT json_group_array(phase ORDER BY phase) FROM histograms
-                          WHERE instance = instances.id) AS phases FROM instances";
+    let sql = "SELECT instance, phase FROM histograms ORDER BY instance, phase";
+    let held =
+        select(db, sql, [], |row| Ok((row.get::<_, InstanceKey>(0)?, PhaseId(row.get(1)?))))?;
+    let sql = "SELECT id, metric, focus, split_by, persistent_data, phase_persistent_data,
+                   persistent_collection, enabled, unavailable, labels, note, reported, partial
+               FROM instances";
     let saved = select(db, sql, [], |row| {
-        let by = get::<Option<String>>(row, "split_by")?.map(|tree| tree.parse()).transpose()?;
-        let pair = Pair::new(&get::<String>(row, "metric")?, get::<String>(row, "focus")?.parse()?);
+        let (key, text) = (row.get(0)?, |at| Result::<_>::Ok(row.get_ref(at)?.as_str()?));
+        let by = row.get_ref(3)?.as_str_or_null()?.map(str::parse).transpose()?;
+        let phases = held[held.partition_point(|it| it.0 < key)..].iter();
         let status = InstanceStatus {
-            pair: pair.by(by),
+            pair: Pair::new(text(1)?, text(2)?.parse()?).by(by),
             collecting: false,
             users: 0,
-            flags: json(row, "flags")?,
-            phases: json::<Vec<_>>(row, "phases")?.into_iter().map(PhaseId).collect(),
-            enabled: json(row, "enabled")?,
-            unavailable: get(row, "unavailable")?,
-            labels: json(row, "labels")?,
-            note: get(row, "note")?,
+            flags: Flags {
+                persistent_data: row.get(4)?,
+                phase_persistent_data: row.get(5)?,
+                persistent_collection: row.get(6)?,
+            },
+            phases: phases.take_while(|it| it.0 == key).map(|it| it.1).collect(),
+            enabled: serde_json::from_str(text(7)?)?,
+            unavailable: row.get(8)?,
+            labels: serde_json::from_str(text(9)?)?,
+            note: row.get(10)?,
         };
-        let frontier =
-            Frontier { reported: nanos(row, "reported")?, partial: json(row, "partial")? };
-        Ok((status.pair.clone(), Saved { key: get(row, "id")?, status, frontier }))
+        let (Count(reported), partial) = (row.get(11)?, serde_json::from_str(text(12)?)?);
+        let frontier = Frontier { reported: Nanos(reported), partial };
+        Ok((status.pair.clone(), Saved { key, status, frontier }))
     })?;
     Ok(saved.into_iter().collect())
-}
-
-fn breakdown_row(row: &Row) -> Result<(ResourceId, BreakdownRow)> {
-    let (total, series) = (total(row)?, histogram(row, "buckets")?);
-    let unplaced = Interval::new(nanos(row, "unplaced_start")?, nanos(row, "unplaced_end")?);
-    Ok((ResourceId(get(row, "resource")?), BreakdownRow::restore(total, series, unplaced)))
-}
-
-fn tallies(db: &Connection, key: (InstanceKey, i32), resources: &Resources) -> Result<Tallies> {
-    let mut tallies = Tallies::default();
-    select(db, "SELECT * FROM tallies WHERE instance = ? AND phase = ?", key, |row| {
-        let of = u32::try_from(get::<i64>(row, "resource")?).ok().map(ResourceId);
-        for (time, count) in json::<Vec<_>>(row, "durations")? {
-            tallies.add(of, Mark::Duration(time), count);
-        }
-        for (bytes, count) in json::<Vec<_>>(row, "sizes")? {
-            tallies.add(of, Mark::Size(bytes), count);
-        }
-        for (column, mark) in [("awaited", Mark::Awaited as fn(_) -> _), ("peers", Mark::Peer)] {
-            for (rank, amount) in json::<Vec<_>>(row, column)? {
-                tallies.add(of, mark(rank), amount);
-            }
-        }
-        for (thread, amount) in json::<Vec<_>>(row, "culprits")? {
-            if resources.get(ResourceId(thread)).is_some() {
-                tallies.add(of, Mark::Culprit(ResourceId(thread)), amount);
-            }
-        }
-        Ok(())
-    })?;
-    Ok(tallies)
-}
-
-fn task_graphs(db: &Connection, key: (InstanceKey, i32)) -> Result<KeptGraphs> {
-    let mut graphs = KeptGraphs::default();
-    select(db, "SELECT * FROM task_graphs WHERE instance = ? AND phase = ?", key, |row| {
-        for (id, summary) in json::<Vec<(u32, Summary)>>(row, "summaries")? {
-            graphs.summaries.insert((CollectionId(id), summary.process.clone()), summary);
-        }
-        graphs.refused_nodes = get::<Count>(row, "refused_nodes")?.0;
-        Ok(())
-    })?;
-    let sql = "SELECT * FROM task_graph_pieces WHERE instance = ? AND phase = ? ORDER BY position";
-    let piece = |row: &Row| Ok((CollectionId(get(row, "collection")?), json(row, "records")?));
-    graphs.pieces = select(db, sql, key, piece)?;
-    Ok(graphs)
 }

@@ -1,4 +1,5 @@
 -- Times are nanoseconds since the start of the run. Intervals are JSON: [{"start": 0, "end": 9}].
+-- A BLOB is a few packed lists of numbers, one after another: see docs/archive.md.
 
 CREATE TABLE run ( -- One row.
     name TEXT NOT NULL,
@@ -56,7 +57,9 @@ CREATE TABLE instances (
     metric TEXT NOT NULL,
     focus TEXT NOT NULL, -- empty for the whole program
     split_by TEXT, -- the tree of a breakdown
-    flags TEXT NOT NULL, -- JSON object
+    persistent_data INTEGER NOT NULL,
+    phase_persistent_data INTEGER NOT NULL,
+    persistent_collection INTEGER NOT NULL,
     enabled TEXT NOT NULL, -- intervals
     unavailable TEXT, -- why a daemon could not collect it
     labels TEXT NOT NULL, -- JSON object: for each label, such as `scaled`, its intervals
@@ -66,8 +69,7 @@ CREATE TABLE instances (
 ) STRICT;
 
 -- `sum` is a counter's amount, or a gauge's level times seconds. `sum` over the seconds `measured`
--- is the rate of the one and the mean of the other. `buckets` is a JSON object with `start`, `width`,
--- `capacity`, and arrays `sum`, `measured`, `min` and `max`; an array of zeros or nulls is left out.
+-- is the rate of the one and the mean of the other.
 CREATE TABLE histograms (
     instance INTEGER NOT NULL REFERENCES instances,
     phase INTEGER NOT NULL REFERENCES phases,
@@ -75,8 +77,16 @@ CREATE TABLE histograms (
     measured INTEGER NOT NULL,
     min REAL,
     max REAL,
-    buckets TEXT NOT NULL,
-    row_coverage TEXT, -- for a breakdown: as `buckets`, at the width of its rows
+    -- The phase under which its buckets, rows and tallies are. That is `phase`, or -1 while `start`
+    -- has just what the whole run has. The columns below are NULL then.
+    stored_in INTEGER NOT NULL REFERENCES phases,
+    start INTEGER,
+    width INTEGER,
+    capacity INTEGER,
+    buckets BLOB, -- lists of sum, measured, min and max; those at the end may be left out
+    row_width INTEGER, -- this and the next two are for a breakdown's rows
+    row_capacity INTEGER,
+    row_coverage BLOB, -- one list: the time measured in each bucket
     PRIMARY KEY (instance, phase)
 ) STRICT;
 
@@ -89,22 +99,24 @@ CREATE TABLE breakdown_rows (
     measured INTEGER NOT NULL,
     min REAL,
     max REAL,
-    buckets TEXT, -- NULL if only the total was kept; may be finer than `row_coverage`
     unplaced_start INTEGER NOT NULL, -- the time for which `buckets` says nothing
     unplaced_end INTEGER NOT NULL,
+    width INTEGER, -- less than `row_width` if it has not changed since a fold
+    buckets BLOB, -- as in `histograms`; NULL if only the total was kept
     PRIMARY KEY (instance, phase, resource)
 ) STRICT, WITHOUT ROWID;
 
 -- How long single regions, tasks or waits lasted, who was waited for, and where messages went.
+-- Each BLOB is empty, or two lists of one length.
 CREATE TABLE tallies (
     instance INTEGER NOT NULL,
     phase INTEGER NOT NULL,
     resource INTEGER NOT NULL, -- a row of the breakdown, or -1 for the pair as a whole
-    durations TEXT NOT NULL, -- JSON: [[nanoseconds, count], ...]
-    culprits TEXT NOT NULL, -- JSON: [[resource, passes or seconds], ...]
-    awaited TEXT NOT NULL, -- JSON: [[rank, seconds], ...]
-    sizes TEXT NOT NULL, -- JSON: [[bytes, messages], ...]
-    peers TEXT NOT NULL, -- JSON: [[rank, bytes], ...]
+    durations BLOB NOT NULL, -- nanoseconds, and counts
+    culprits BLOB NOT NULL, -- resources, and passes or seconds
+    awaited BLOB NOT NULL, -- ranks, and seconds
+    sizes BLOB NOT NULL, -- bytes, and messages
+    peers BLOB NOT NULL, -- ranks, and bytes
     PRIMARY KEY (instance, phase, resource)
 ) STRICT, WITHOUT ROWID;
 
@@ -161,3 +173,29 @@ CREATE TABLE cost ( -- One row.
     in_bursts INTEGER NOT NULL,
     pairs TEXT NOT NULL -- JSON: [[pair, collecting, predicted], ...]
 ) STRICT;
+
+-- The views are for people and other tools. Their times are seconds. `total` is a counter's amount
+-- or a gauge's mean, and NULL if nothing was measured.
+CREATE VIEW paths (id, path, name, depth) AS WITH RECURSIVE walk (id, path, name, depth) AS (
+    SELECT id, '/' || name, name, 0 FROM resources WHERE parent IS NULL
+    UNION ALL
+    SELECT r.id, path || '/' || replace(replace(replace(r.name, '\', '\\'), '/', '\/'), '*', '\*'),
+        r.name, depth + 1
+    FROM walk JOIN resources AS r ON r.parent = walk.id
+) SELECT * FROM walk;
+
+CREATE VIEW totals AS
+SELECT metric, focus, split_by, p.name AS phase, unit, measured / 1e9 AS measured,
+    CASE WHEN measured = 0 OR (sum = 0 AND unavailable NOT NULL) THEN NULL
+        WHEN style = 'counter' THEN sum ELSE sum / (measured / 1e9) END AS total
+FROM histograms AS h JOIN instances AS i ON instance = i.id JOIN phases AS p ON h.phase = p.id
+JOIN metrics AS m ON metric = m.name;
+
+CREATE VIEW row_totals AS
+SELECT metric, focus, split_by, p.name AS phase, unit, path, paths.name AS name, depth,
+    CASE WHEN style = 'counter' THEN iif(h.measured > 0, r.sum, NULL)
+        ELSE r.sum / (r.measured / 1e9) END AS total
+FROM histograms AS h JOIN instances AS i ON h.instance = i.id JOIN phases AS p ON h.phase = p.id
+JOIN metrics AS m ON metric = m.name
+JOIN breakdown_rows AS r ON r.instance = h.instance AND r.phase = stored_in
+JOIN paths ON resource = paths.id;

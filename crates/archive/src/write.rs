@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use paradyn_histogram::Bucket;
-use paradyn_model::Style;
 use paradyn_model::batch::Mark;
+use paradyn_model::{PhaseId, Style};
 use rusqlite::{Connection, MAIN_DB, OpenFlags, Result, params};
 
 use crate::changes::ChangedRecording;
-use crate::columns::{Buckets, Count, Json, extreme};
+use crate::columns::{Amounts, Buckets, Count, Json, extreme};
+use crate::packed::pack;
 use crate::{APPLICATION_ID, ArchiveError, Changes, FORMAT_VERSION};
 
 /// How long a write waits for a reader. If it gives up, the next write has its changes too.
@@ -100,9 +101,12 @@ fn apply(db: &Connection, changes: &Changes) -> Result<()> {
         }
     }
     for changed in &changes.recordings {
-        write_recording(db, changed)?;
-        write_tallies(db, changed)?;
-        write_task_graphs(db, changed)?;
+        write_histogram(db, changed)?;
+        if !changed.is_shared {
+            write_rows(db, changed)?;
+            write_tallies(db, changed)?;
+            write_task_graphs(db, changed)?;
+        }
     }
     Ok(())
 }
@@ -141,7 +145,6 @@ fn write_run(db: &Connection, Changes { run, tunables, daemons, .. }: &Changes) 
 }
 
 fn write_names(db: &Connection, changes: &Changes) -> Result<()> {
-    db.execute_batch("DELETE FROM metrics")?;
     let mut insert = db.prepare_cached("INSERT INTO metrics VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     for metric in &changes.metrics {
         let formula = match &metric.style {
@@ -176,14 +179,16 @@ fn write_names(db: &Connection, changes: &Changes) -> Result<()> {
 fn write_instances(db: &Connection, changes: &Changes) -> Result<()> {
     db.execute_batch("DELETE FROM instances")?;
     let mut insert =
-        db.prepare_cached("INSERT INTO instances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        db.prepare_cached("INSERT INTO instances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     for (key, instance, frontier) in &changes.instances {
         insert.execute(params![
             key,
             instance.pair.metric,
             instance.pair.focus.to_string(),
             instance.pair.by.map(|tree| tree.to_string()),
-            Json(instance.flags),
+            instance.flags.persistent_data,
+            instance.flags.phase_persistent_data,
+            instance.flags.persistent_collection,
             Json(&instance.enabled),
             instance.unavailable,
             Json(&instance.labels),
@@ -195,28 +200,45 @@ fn write_instances(db: &Connection, changes: &Changes) -> Result<()> {
     Ok(())
 }
 
-fn write_recording(db: &Connection, changed: &ChangedRecording) -> Result<()> {
-    let ChangedRecording { instance, phase, recording, written } = changed;
+fn write_histogram(db: &Connection, changed: &ChangedRecording) -> Result<()> {
+    let ChangedRecording { instance, phase, recording, is_shared, .. } = changed;
     let Bucket { sum, measured, min, max } = recording.histogram.total();
-    db.prepare_cached("REPLACE INTO histograms VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
-        params![
-            instance,
-            phase.0,
-            sum,
-            Count(measured.0),
-            extreme(min),
-            extreme(max),
-            Buckets::of(&recording.histogram),
-            recording.breakdown.as_ref().map(|rows| Buckets::of(rows.coverage())),
-        ],
-    )?;
+    let own = (!is_shared).then_some(recording);
+    let whole = own.map(|own| &own.histogram);
+    let coverage = own.and_then(|own| own.breakdown.as_ref()).map(|rows| rows.coverage());
+    let times = coverage.map(|coverage| {
+        let mut bytes = Vec::new();
+        pack(&Vec::from_iter(coverage.buckets().iter().map(|it| it.measured.0 as f64)), &mut bytes);
+        bytes
+    });
+    let sql = "REPLACE INTO histograms VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    db.prepare_cached(sql)?.execute(params![
+        instance,
+        phase.0,
+        sum,
+        Count(measured.0),
+        extreme(min),
+        extreme(max),
+        if *is_shared { PhaseId::GLOBAL.0 } else { phase.0 },
+        whole.map(|it| Count(it.grid().start().0)),
+        whole.map(|it| Count(it.grid().width().0)),
+        whole.map(|it| Count(it.grid().capacity() as u64)),
+        whole.map(|it| Buckets::pack(it.buckets())),
+        coverage.map(|it| Count(it.grid().width().0)),
+        coverage.map(|it| Count(it.grid().capacity() as u64)),
+        times,
+    ])?;
+    Ok(())
+}
 
+fn write_rows(db: &Connection, changed: &ChangedRecording) -> Result<()> {
+    let ChangedRecording { instance, phase, recording, written, .. } = changed;
     let rows = recording.breakdown.iter().flat_map(|breakdown| breakdown.rows());
     let mut rows: Vec<_> = rows.filter(|(_, row)| row.revision > written.rows).collect();
     // In the order of the key, which fills pages.
     rows.sort_unstable_by_key(|&(id, _)| id);
     let mut insert =
-        db.prepare_cached("REPLACE INTO breakdown_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        db.prepare_cached("REPLACE INTO breakdown_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     for (resource, row) in rows {
         insert.execute(params![
             instance,
@@ -226,38 +248,45 @@ fn write_recording(db: &Connection, changed: &ChangedRecording) -> Result<()> {
             Count(row.total.measured.0),
             extreme(row.total.min),
             extreme(row.total.max),
-            row.series.as_deref().map(Buckets::of),
             Count(row.unplaced.start.0),
             Count(row.unplaced.end.0),
+            row.series.as_ref().map(|series| Count(series.grid().width().0)),
+            row.series.as_ref().map(|series| Buckets::pack(series.buckets())),
         ])?;
     }
     Ok(())
 }
 
 fn write_tallies(db: &Connection, changed: &ChangedRecording) -> Result<()> {
-    let ChangedRecording { instance, phase, recording, written } = changed;
+    let ChangedRecording { instance, phase, recording, written, .. } = changed;
+    let rows = recording.tallies.rows().filter(|(_, marks)| marks.revision > written.tallies);
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_unstable_by_key(|&(row, _)| row);
     let mut insert = db.prepare_cached("REPLACE INTO tallies VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
-    for (row, marks) in recording.tallies.rows().filter(|(_, m)| m.revision > written.tallies) {
-        let [mut durations, mut culprits, mut awaited, mut sizes, mut peers]: [Vec<_>; 5] =
+    for (row, marks) in rows {
+        let [mut durations, mut culprits, mut awaited, mut sizes, mut peers]: [Amounts; 5] =
             Default::default();
-        for (mark, amount) in &marks.amounts {
-            match *mark {
-                Mark::Duration(time) => durations.push((time.0, amount)),
-                Mark::Culprit(thread) => culprits.push((thread.0.into(), amount)),
-                Mark::Awaited(rank) => awaited.push((rank.into(), amount)),
-                Mark::Size(bytes) => sizes.push((bytes, amount)),
-                Mark::Peer(rank) => peers.push((rank.into(), amount)),
-            }
+        for (&mark, &amount) in &marks.amounts {
+            let (Amounts(keys, amounts), key) = match mark {
+                Mark::Duration(time) => (&mut durations, time.0),
+                Mark::Culprit(thread) => (&mut culprits, thread.0.into()),
+                Mark::Awaited(rank) => (&mut awaited, rank.into()),
+                Mark::Size(bytes) => (&mut sizes, bytes),
+                Mark::Peer(rank) => (&mut peers, rank.into()),
+            };
+            keys.push(key as f64);
+            amounts.push(amount);
         }
         let resource = row.map_or(-1, |row| i64::from(row.0));
-        let [a, b, c, d, e] = [durations, culprits, awaited, sizes, peers].map(Json);
-        insert.execute(params![instance, phase.0, resource, a, b, c, d, e])?;
+        let values =
+            params![instance, phase.0, resource, durations, culprits, awaited, sizes, peers];
+        insert.execute(values)?;
     }
     Ok(())
 }
 
 fn write_task_graphs(db: &Connection, changed: &ChangedRecording) -> Result<()> {
-    let ChangedRecording { instance, phase, recording, written } = changed;
+    let ChangedRecording { instance, phase, recording, written, .. } = changed;
     let graphs = &recording.graphs;
     if !graphs.summaries.is_empty() {
         let summaries = Vec::from_iter(graphs.summaries.iter().map(|((id, _), of)| (id.0, of)));

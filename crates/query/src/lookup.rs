@@ -39,7 +39,7 @@ pub(crate) fn find_in_breakdowns(
     pair: &Pair,
     phase: &Phase,
 ) -> Result<Option<Found>, QueryError> {
-    let pairs = store.pairs_of(&pair.metric).into_iter().filter(|held| *held != pair);
+    let pairs = store.breakdowns_of(&pair.metric).into_iter().filter(|held| *held != pair);
     let mut able: Vec<_> = pairs.filter_map(|held| Some((held, answers(held, pair)?))).collect();
     // A whole histogram has ten times the buckets of a row.
     able.sort_by_key(|(held, narrowed)| (narrowed.is_some(), held.by != Some(Tree::Machine)));

@@ -54,6 +54,10 @@ pub trait Store {
     fn diagnosis(&self) -> Option<&Arc<Diagnosis>>;
     /// The pairs of `metric` that have an instance.
     fn pairs_of(&self, metric: &str) -> Vec<&Pair>;
+    /// Those of them that are breakdowns. Every answer asks for these.
+    fn breakdowns_of(&self, metric: &str) -> Vec<&Pair> {
+        self.pairs_of(metric).into_iter().filter(|pair| pair.by.is_some()).collect()
+    }
     /// The instance of `pair`, and how far its data can be trusted.
     fn instance(&self, pair: &Pair) -> Option<(InstanceStatus, Frontier)>;
     /// The version of a recording, if it exists. Costs far less than the recording.

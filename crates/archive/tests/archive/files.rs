@@ -51,7 +51,7 @@ fn another_programs_database_is_not_an_archive_and_keeps_its_log() {
 #[test]
 fn an_archive_that_is_cut_short_anywhere_says_so() {
     let good = good();
-    for length in [80, 100, 4096, good.len() / 2, good.len() - 4096, good.len() - 1] {
+    for length in [20, 80, 100, 4096, good.len() / 2, good.len() - 4096, good.len() - 1] {
         let error = refusal(&good[..length]);
         assert!(matches!(error, ArchiveError::Damaged { .. }), "{length}: {error}");
     }
@@ -62,6 +62,9 @@ fn an_archive_from_a_newer_release_names_its_version() {
     let mut newer = good();
     // SQLite's header has the user version here.
     newer[60..64].copy_from_slice(&77u32.to_be_bytes());
+    assert!(matches!(refusal(&newer), ArchiveError::TooNew { version: 77, .. }));
+    // It may use a write-ahead log, for which SQLite would make two more files.
+    newer[18..20].fill(2);
     assert!(matches!(refusal(&newer), ArchiveError::TooNew { version: 77, .. }));
 }
 

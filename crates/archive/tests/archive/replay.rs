@@ -141,3 +141,49 @@ fn a_pair_that_is_discarded_and_enabled_between_writes_keeps_none_of_its_old_row
     assert_eq!(saved.series.total, Some(10.0));
     assert_eq!(saved.rows.iter().filter_map(|row| row.series.total).sum::<f64>(), 10.0);
 }
+
+#[test]
+fn the_first_phase_is_stored_once_until_it_differs_from_the_whole_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run");
+    let stored_phases = || -> u32 {
+        let db = rusqlite::Connection::open(&path).unwrap();
+        db.query_one("SELECT count(DISTINCT phase) FROM breakdown_rows", [], |row| row.get(0))
+            .unwrap()
+    };
+    for (has_phases, expected) in [(false, 1), (true, 3)] {
+        let mut rig = Rig::new(1000);
+        ENABLED.iter().for_each(|text| rig.enable(text));
+        rig.answer();
+        fs::remove_file(&path).ok();
+        let mut saver = Saver::begin(&path, &rig.manager);
+        rig.run(5, &[3]);
+        saver.write(&rig.manager);
+        assert_eq!(stored_phases(), 1);
+        if has_phases {
+            rig.start_phase("solve");
+        }
+        rig.run(5, &[4]);
+        rig.finish();
+        saver.write(&rig.manager);
+        assert_eq!(stored_phases(), expected);
+        assert_same(&Archive::open(&path).unwrap(), &rig.manager);
+    }
+}
+
+#[test]
+fn an_open_archive_sees_what_is_written_later() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, text) = (folder.path().join("run"), "counter_sum by Machine");
+    let mut rig = Rig::new(1000);
+    rig.enable(text);
+    rig.answer();
+    rig.run(2, &[3]);
+    let mut saver = Saver::begin(&path, &rig.manager);
+    let archive = Archive::open(&path).unwrap();
+    let total = || read(&archive, &query(text, "global")).unwrap().series.total;
+    assert_eq!(total(), Some(6.0));
+    rig.run(1, &[4]);
+    saver.write(&rig.manager);
+    assert_eq!(total(), Some(10.0));
+}
