@@ -10,9 +10,9 @@ MPI_PACKAGES := libmpich-dev libopenmpi-dev mpich openmpi-bin
 MQTT_PACKAGES := mosquitto mosquitto-clients openssl
 PAPI_PACKAGES := libclang-19-dev libpapi-dev papi-tools
 TEST_PACKAGES := $(MQTT_PACKAGES) $(32_BIT) $(PAPI_PACKAGES) \
-	$(MPI_PACKAGES) binutils clang-19 g++ gfortran graphviz gromacs \
+	$(MPI_PACKAGES) binutils clang-19 curl g++ gfortran graphviz gromacs \
 	iproute2 lammps libjemalloc2 libomp-19-dev linux-perf munge openssh-client \
-	openssh-server python3-mpi4py python3-venv slurm-client slurmctld slurmd sqlite3
+	openssh-server prometheus python3-mpi4py python3-venv slurm-client slurmctld slurmd sqlite3
 BENCH_PACKAGES := mosquitto clang-19 g++ gfortran lammps libomp-19-dev libopen-trace-format2-10 \
 	libpapi-dev linux-perf python3 $(MPI_PACKAGES)
 BENCHMARKS := lammps commands launch openmp task_graph mpi counters consultant budget examon
@@ -36,21 +36,27 @@ test: lint
 	cargo test --workspace --locked --no-fail-fast
 	cargo test -p paradyn-papi --locked --features papi-sys --test libpapi
 
-lint: $(TOOLS)/installed
+lint: $(TOOLS)/package
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
-	$(TOOLS)/bin/mypy --strict --cache-dir $(TARGET)/mypy benches
+	$(TOOLS)/bin/mypy --strict --cache-dir $(TARGET)/mypy benches python/src python/*.py examples/*.py
 
 # Keep the machine quiet meanwhile. `make bench BENCHMARKS=lammps` runs one.
-bench: build
+bench: build $(TOOLS)/package
 	scripts/install-packages $(BENCH_PACKAGES)
-	for name in $(BENCHMARKS); do python3 -B benches/$$name.py || exit; done
+	for name in $(BENCHMARKS); do $(TOOLS)/bin/python -B benches/$$name.py || exit; done
 
 $(TOOLS)/installed: scripts/python-tools.txt
 	scripts/install-packages python3-venv
 	@echo "Installing the Python tools and test libraries into $(TOOLS)"
 	python3 -m venv $(TOOLS)
 	$(TOOLS)/bin/pip install --quiet --no-compile --disable-pip-version-check -r $<
+	touch $@
+
+# Tests use the Python package as it is installed, with the code that its build generates.
+$(TOOLS)/package: $(TOOLS)/installed $(wildcard proto/paradyn/v1/* python/*.* python/src/paradyn/*.*)
+	$(TOOLS)/bin/pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps \
+		--force-reinstall ./python
 	touch $@

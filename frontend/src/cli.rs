@@ -19,8 +19,8 @@ pub enum Command {
     Run(Run),
     /// Measure processes that are already running
     Attach(Attach),
-    /// Start a front end that daemons join and leave
-    Serve(Measuring),
+    /// Start a front end that daemons join and leave, or that serves an archive
+    Serve(Serve),
     /// Stop measuring and close the archive; the program goes on
     Stop(Changing),
     /// Start collecting a metric on a part of the program
@@ -85,6 +85,10 @@ pub struct Measuring {
     /// or `off` [default: `any` in a batch job or for a launcher that may use other nodes]
     #[arg(long, value_name = "ADDRESS", env = "PARADYN_LISTEN", num_args = 0..=1, default_missing_value = "any")]
     pub listen: Option<String>,
+    /// Let Prometheus scrape the enabled pairs, with TLS and a token: a PORT of 127.0.0.1,
+    /// HOST:PORT or any:PORT
+    #[arg(long, value_name = "ADDRESS", env = "PARADYN_PROMETHEUS", num_args = 0..=1, default_missing_value = "0")]
+    pub prometheus: Option<String>,
     /// Do without the consultant: collect only what -e names or a client enables
     #[arg(long, env = "PARADYN_NO_CONSULT", value_parser = FalseyValueParser::new())]
     pub no_consult: bool,
@@ -100,6 +104,21 @@ pub struct Run {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
+    #[command(flatten)]
+    pub measuring: Measuring,
+}
+
+#[derive(Debug, Args)]
+pub struct Serve {
+    /// Serve this archive to commands and other tools, and measure nothing
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["enable", "output", "force", "tunable", "prometheus"])]
+    pub from: Option<PathBuf>,
+    /// Also end when stdin does, and so with the program that started this
+    #[arg(long)]
+    pub until_eof: bool,
+    /// Once it is ready, print a line of JSON that says how to connect
+    #[arg(long)]
+    pub json: bool,
     #[command(flatten)]
     pub measuring: Measuring,
 }

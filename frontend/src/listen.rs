@@ -1,7 +1,7 @@
 //! Whether a front end takes connections from other nodes, and where.
 
 use std::ffi::OsString;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use anyhow::{Context, Result, bail};
 use paradyn_launch::cluster::{self, Step};
@@ -26,7 +26,7 @@ impl Listen {
     pub fn choose(option: Option<&str>, command: &[OsString]) -> Result<Option<Self>> {
         match option.map(str::trim).filter(|text| !text.is_empty()) {
             Some(text) if text.eq_ignore_ascii_case("off") => Ok(None),
-            Some(text) => Self::parse(text).map(Some),
+            Some(text) => Self::parse("listen", text).map(Some),
             None => {
                 let is_needed = cluster::batch_job().is_some() || cluster::may_span_nodes(command);
                 Ok(is_needed.then(|| Self { is_optional: true, ..Self::default() }))
@@ -39,9 +39,19 @@ impl Listen {
         format!("step-{:016x}", step.id)
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    /// What `--prometheus` asks for. Unless it names a host, that is loopback.
+    pub fn for_prometheus(option: Option<&str>) -> Result<Option<Self>> {
+        let Some(text) = option.map(str::trim).filter(|it| !it.is_empty()) else { return Ok(None) };
+        let mut listen = Self::parse("prometheus", text)?;
+        if text.trim_start_matches(':').parse::<u16>().is_ok() {
+            listen.host = Some(Ipv4Addr::LOCALHOST.to_string());
+        }
+        Ok(Some(listen).filter(|_| !text.eq_ignore_ascii_case("off")))
+    }
+
+    fn parse(flag: &str, text: &str) -> Result<Self> {
         let malformed =
-            || format!("`--listen {text}` is not HOST:PORT, HOST, PORT, `any` or `off`");
+            || format!("`--{flag} {text}` is not HOST:PORT, HOST, PORT, `any` or `off`");
         let (host, port) = match (text.parse::<SocketAddr>(), text.rsplit_once(':')) {
             (Ok(address), _) => (address.ip().to_string(), address.port()),
             _ if text.trim_matches(['[', ']']).parse::<IpAddr>().is_ok() => {
@@ -69,8 +79,9 @@ mod tests {
 
     #[test]
     fn an_address_may_lack_either_part() {
-        let parts =
-            |text| Listen::parse(text).map(|it| (it.host.unwrap_or_default(), it.port)).ok();
+        let parts = |text| {
+            Listen::parse("listen", text).map(|it| (it.host.unwrap_or_default(), it.port)).ok()
+        };
         let cases = [
             ("7000", "", 7000),
             (":7000", "", 7000),

@@ -46,6 +46,7 @@ pub struct Plan {
     pub output: Option<OsString>,
     pub force: bool,
     pub listen: Option<Listen>,
+    pub prometheus: Option<Listen>,
     /// How many tasks of a launch each run the command, if the run is theirs together.
     pub tasks: Option<u32>,
     pub settings: Settings,
@@ -84,6 +85,7 @@ impl Plan {
             output: options.output.or(file.output).map(Into::into),
             force: options.force,
             listen: Listen::choose(options.listen.as_deref(), command)?,
+            prometheus: Listen::for_prometheus(options.prometheus.as_deref())?,
             tasks: None,
             settings: file.settings,
             exclusions: file.exclude.iter().map(ToString::to_string).collect(),
@@ -139,7 +141,7 @@ impl Plan {
 }
 
 /// The program's file name, made easy to type, with room left for a number.
-fn plain_name(program: &Path) -> String {
+pub fn plain_name(program: &Path) -> String {
     let name = program.file_name().unwrap_or_default().to_string_lossy();
     let plain = |c: char| if c.is_alphanumeric() || "._+-".contains(c) { c } else { '_' };
     let name: String = name.trim_start_matches(['.', '-']).chars().map(plain).collect();

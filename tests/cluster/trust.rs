@@ -101,7 +101,7 @@ fn another_local_user_gets_nothing() {
         let serve = sandbox.start("a", command);
         sandbox.until("status", |_| true);
         let file = fs::read_dir(sandbox.path(".paradyn/runs")).unwrap().next().unwrap().unwrap();
-        (serve, file.path())
+        (serve, file.path().with_extension("json"))
     };
     let port =
         &serde_json::from_slice::<serde_json::Value>(&fs::read(&contact).unwrap()).unwrap()["port"];

@@ -10,9 +10,11 @@ use paradyn_model::task_graph::{Records, Summary};
 use paradyn_model::user::{Enabled, Flags, Notice, Scope, UserId};
 use paradyn_model::{Focus, Metric, Pair, Path, Phase, Tunables};
 use tokio_stream::{Stream, StreamExt};
-use tonic::{Code, Streaming};
+use tonic::{Code, Response, Streaming};
 
+use crate::pages::join;
 use crate::pb::client_service_client::ClientServiceClient;
+use crate::pb::outcome::Result as Said;
 use crate::wire::try_each;
 use crate::{Connection, WireError, pb};
 
@@ -52,15 +54,41 @@ pub struct Client {
     user: UserId,
 }
 
-/// The notices of one user, who exists for as long as this does.
+/// The notices of one user, who exists for as long as this does, or lingers.
 #[derive(Debug)]
-pub struct Watch(Streaming<pb::Notice>);
+pub struct Watch {
+    pages: Streaming<pb::Notice>,
+    /// The pages so far of a notice that is continued.
+    begun: Option<pb::Notice>,
+    resume: String,
+}
 
 impl Watch {
-    /// The next notice; `None` once the run has ended.
+    /// The next notice; `None` once the run has ended. Nothing is lost if this is cancelled.
     pub async fn next(&mut self) -> Result<Option<Notice>> {
-        Ok(self.0.message().await?.map(Notice::try_from).transpose()?)
+        while let Some(page) = self.pages.message().await? {
+            let (is_continued, notice) = (page.continued, join(self.begun.take(), page));
+            if !is_continued {
+                return Ok(Some(notice.try_into()?));
+            }
+            self.begun = Some(notice);
+        }
+        Ok(None)
     }
+
+    /// What a [`pb::WatchRequest`] takes to go on as this user.
+    pub fn resume(&self) -> &str {
+        &self.resume
+    }
+}
+
+/// The message that an answer's pages make.
+async fn whole<M: prost::Message>(answer: Response<Streaming<M>>) -> Result<M> {
+    let (mut pages, mut whole) = (answer.into_inner(), None);
+    while let Some(page) = pages.message().await? {
+        whole = Some(join(whole, page));
+    }
+    Ok(whole.ok_or(WireError::Missing("page"))?)
 }
 
 impl Client {
@@ -75,30 +103,41 @@ impl Client {
 
     /// Becomes a user of its own. Returns a client that acts as that user, and its notices.
     pub async fn watch(&self) -> Result<(Self, Watch)> {
-        let mut notices = self.stub().watch(pb::WatchRequest {}).await?.into_inner();
-        match notices.message().await?.and_then(|notice| notice.body) {
-            Some(pb::notice::Body::User(user)) => {
-                Ok((Self { user: UserId(user), ..self.clone() }, Watch(notices)))
-            }
+        self.watch_with(pb::WatchRequest::default()).await
+    }
+
+    /// The same with subscriptions from the start, or to linger or resume.
+    pub async fn watch_with(&self, request: pb::WatchRequest) -> Result<(Self, Watch)> {
+        let mut pages = self.stub().watch(request).await?.into_inner();
+        match pages.message().await?.and_then(|notice| notice.body) {
+            Some(pb::notice::Body::Welcome(pb::User { user, resume })) => Ok((
+                Self { user: UserId(user), ..self.clone() },
+                Watch { pages, begun: None, resume },
+            )),
             _ => Err(WireError::Missing("user").into()),
         }
     }
 
+    /// Where the front end can be reached.
+    pub async fn access(&self) -> Result<pb::Access> {
+        Ok(self.stub().get_access(pb::GetAccessRequest {}).await?.into_inner())
+    }
+
     /// The run, its daemons and its instances.
     pub async fn status(&self) -> Result<Status> {
-        Ok(self.stub().get_status(pb::GetStatusRequest {}).await?.into_inner().try_into()?)
+        Ok(whole(self.stub().get_status(pb::GetStatusRequest {}).await?).await?.try_into()?)
     }
 
     /// Every metric, developer metrics included.
     pub async fn metrics(&self) -> Result<Vec<Metric>> {
         let list = self.stub().list_metrics(pb::ListMetricsRequest {}).await?;
-        Ok(try_each(list.into_inner().metrics)?)
+        Ok(try_each(whole(list).await?.metrics)?)
     }
 
     /// What the daemon on `host`, or with "" any one, can give beyond the standard metrics.
     pub async fn survey(&self, host: &str) -> Result<Offer> {
         let request = pb::SurveyRequest { host: host.to_owned() };
-        Ok(self.stub().survey(request).await?.into_inner().try_into()?)
+        Ok(whole(self.stub().survey(request).await?).await?.try_into()?)
     }
 
     /// The resources that match `path`, or the roots, and what lies up to `levels` below them.
@@ -106,7 +145,7 @@ impl Client {
     pub async fn resources(&self, path: Option<&Path>, levels: u32, limit: u32) -> Result<Listing> {
         let path = path.map(Path::to_string).unwrap_or_default();
         let request = pb::ListResourcesRequest { path, levels, limit };
-        Ok(self.stub().list_resources(request).await?.into_inner().try_into()?)
+        Ok(whole(self.stub().list_resources(request).await?).await?.try_into()?)
     }
 
     /// The global phase, then the named ones in order.
@@ -122,7 +161,26 @@ impl Client {
 
     /// One pair's data in one phase.
     pub async fn read(&self, query: Query) -> Result<Answer> {
-        Ok(self.stub().read(pb::Query::from(query)).await?.into_inner().try_into()?)
+        Ok(whole(self.stub().read(pb::Query::from(query)).await?).await?.try_into()?)
+    }
+
+    /// The answer to each of `queries`, in one call; `None` for one whose data was not collected.
+    pub async fn read_all(&self, queries: Vec<Query>) -> Result<Vec<Option<Answer>>> {
+        let mut answers = vec![None; queries.len()];
+        let request =
+            pb::ReadManyRequest { queries: queries.into_iter().map(Into::into).collect() };
+        let mut messages = self.stub().read_many(request).await?.into_inner();
+        while let Some(message) = messages.message().await? {
+            for pb::Outcome { index, result } in message.outcomes {
+                let answer = answers.get_mut(index as usize).ok_or(WireError::Missing("index"))?;
+                match result.ok_or(WireError::Missing("result"))? {
+                    Said::Answer(page) => *answer = Some(join(answer.take(), page)),
+                    Said::Failure(it) if Code::from(it.code) == Code::NotFound => {}
+                    Said::Failure(it) => return Err(ClientError::Refused(it.message)),
+                }
+            }
+        }
+        answers.into_iter().map(|it| Ok(it.map(Answer::try_from).transpose()?)).collect()
     }
 
     /// What `task_graph` on `focus` has collected, with or without the kept nodes and edges.
@@ -146,7 +204,7 @@ impl Client {
     pub async fn diagnosis(&self) -> Result<Option<Diagnosis>> {
         match self.stub().get_diagnosis(pb::GetDiagnosisRequest {}).await {
             Err(status) if status.code() == Code::NotFound => Ok(None),
-            diagnosis => Ok(Some(diagnosis?.into_inner().try_into()?)),
+            diagnosis => Ok(Some(whole(diagnosis?).await?.try_into()?)),
         }
     }
 
@@ -208,6 +266,18 @@ impl Client {
     pub async fn set_tunable(&self, name: &str, value: f64) -> Result<Tunables> {
         let request = pb::SetTunableRequest { name: name.to_owned(), value };
         Ok(self.stub().set_tunable(request).await?.into_inner().into())
+    }
+
+    /// Becomes a source of `metric`, which needs a name and a style.
+    pub async fn announce(&self, metric: pb::Metric) -> Result<Metric> {
+        let request = pb::AnnounceRequest { user: self.user.0, metric: Some(metric), lateness: 0 };
+        Ok(crate::required(self.stub().announce(request).await?.into_inner().metric, "metric")?)
+    }
+
+    /// Sends values of announced metrics. Returns how many were of metrics that are disabled.
+    pub async fn push(&self, values: Vec<pb::Value>) -> Result<u32> {
+        let request = pb::PushRequest { user: self.user.0, values };
+        Ok(self.stub().push(request).await?.into_inner().ignored)
     }
 
     /// Ends the measuring, and returns once the archive is closed. The program goes on.

@@ -113,18 +113,33 @@ impl Contact {
             }
         };
         Self::all().iter().filter(is_dead).for_each(Self::withdraw);
-        let write = || {
+        let write = |path: &Path, bytes: &[u8]| {
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(&serde_json::to_vec_pretty(self)?)?;
-            file.persist(&self.path).map(drop).map_err(|failure| failure.error)
+            file.write_all(bytes)?;
+            file.persist(path).map(drop).map_err(|failure| failure.error)
         };
-        write().map_err(failed)
+        let write_all = || {
+            write(&self.certificate_file(), self.certificate.as_bytes())?;
+            write(&self.token_file(), self.token.0.as_bytes())?;
+            write(&self.path, &serde_json::to_vec_pretty(self)?)
+        };
+        write_all().inspect_err(|_| self.withdraw()).map_err(failed)
+    }
+
+    /// The certificate by itself, for programs that read no contact file.
+    pub fn certificate_file(&self) -> PathBuf {
+        self.path.with_extension("pem")
+    }
+
+    /// The token by itself, likewise.
+    pub fn token_file(&self) -> PathBuf {
+        self.path.with_extension("token")
     }
 
     /// Removes its files.
     pub fn withdraw(&self) {
-        fs::remove_file(&self.path).ok();
-        fs::remove_file(complaints_file(&self.path)).ok();
+        let others = [complaints_file(&self.path), self.certificate_file(), self.token_file()];
+        [&self.path].into_iter().chain(&others).for_each(|path| drop(fs::remove_file(path)));
     }
 
     /// Whether its file is gone or is another run's, which means that its front end has ended.

@@ -4,17 +4,22 @@
 mod client;
 pub mod contact;
 pub mod locate;
+mod pages;
 mod place;
 mod transport;
 mod wire;
 
 pub use client::{Client, ClientError, Watch};
+pub use pages::{PAGE_BYTES, Paged};
 pub use place::Place;
 pub use transport::{Connection, DialError, Keepalive, TOKEN_HEADER, channel_over, dial, is_own};
-pub use wire::{WireError, required};
+pub use wire::{WireError, refuse, required};
 
 /// The version of the daemon service that this build speaks.
 pub const PROTOCOL: u32 = 1;
+
+/// The files of `proto/` with their comments, as an encoded `FileDescriptorSet`.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors"));
 
 /// The code generated from `proto/`.
 #[allow(missing_docs, clippy::all)]

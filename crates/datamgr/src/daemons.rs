@@ -2,6 +2,7 @@
 
 use paradyn_model::batch::{Hello, NewResource, SourceState, SourceStatus};
 use paradyn_model::status::{DaemonState, DaemonStatus};
+use paradyn_model::user::UserId;
 use paradyn_model::{Interval, Nanos, ResourceId, Resources, Tree};
 use rustc_hash::FxHashMap;
 
@@ -12,6 +13,13 @@ const MAX_RESOURCES: u32 = 4_000_000;
 /// One incarnation of a daemon.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct DaemonId(u32);
+
+impl DaemonId {
+    /// What a tool goes by among an instance's components. No daemon has it.
+    pub(crate) fn of_tool(user: UserId) -> Self {
+        Self(!(user.0 as u32))
+    }
+}
 
 #[derive(Debug)]
 pub(crate) struct Daemon {

@@ -88,6 +88,18 @@ impl Holders {
         holders.map(|(_, holder)| holder.user).filter(move |&u| previous.replace(u) != Some(u))
     }
 
+    /// The role of each of `user`'s subscriptions, and the metric that it asks for.
+    pub fn of(&self, user: UserId) -> impl Iterator<Item = (Role, &str)> {
+        let own = self.subscriptions.keys().filter(move |(_, holder)| holder.user == user);
+        own.map(|(role, holder)| (*role, holder.metric.as_str()))
+    }
+
+    /// The metrics that it is held for, some more than once.
+    pub fn metrics(&self) -> impl Iterator<Item = &str> {
+        let subscribed = self.subscriptions.keys().map(|(_, holder)| holder);
+        subscribed.chain(self.flags.keys()).map(|holder| holder.metric.as_str())
+    }
+
     /// The user of each subscription.
     pub fn users(&self) -> impl Iterator<Item = UserId> {
         self.subscriptions.keys().map(|(_, holder)| holder.user)

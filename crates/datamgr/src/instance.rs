@@ -50,6 +50,8 @@ pub(crate) struct Instance {
     pub pair: Pair,
     pub kind: Kind,
     pub is_whole_node: bool,
+    /// Whether its components are tools. Daemons then hear nothing of it.
+    pub is_pushed: bool,
     pub counted: Counted,
     pub labels: Labels,
     pub note: Option<String>,
@@ -79,6 +81,7 @@ impl Instance {
             pair,
             kind,
             is_whole_node: metric.whole_node,
+            is_pushed: false,
             counted: Counted::default(),
             labels: Labels::default(),
             note: None,
@@ -171,7 +174,7 @@ impl Instance {
         self.collection = Some((id, now));
         self.unavailable = None;
         self.adjust(context);
-        for (daemon, is_connected) in context.daemons.in_the_job() {
+        for (daemon, is_connected) in context.daemons.in_the_job().filter(|_| !self.is_pushed) {
             self.combiner.expect((daemon, id), now);
             if !is_connected {
                 self.combiner.excuse((daemon, id));
@@ -193,6 +196,13 @@ impl Instance {
     pub fn stop_collecting(&mut self, now: Nanos) -> Option<Order> {
         let (id, since) = self.collection.take()?;
         self.enabled.insert(Interval::new(since, now));
+        if self.is_pushed {
+            // A tool cannot be asked for a last reading.
+            Vec::from_iter(self.combiner.keys())
+                .into_iter()
+                .for_each(|it| self.combiner.end(it, now));
+            return None;
+        }
         self.combiner.release(now);
         Some(Order::Release(id))
     }
@@ -212,7 +222,7 @@ impl Instance {
 
     /// The order that makes a daemon take part in the collection that is under way.
     pub fn order(&self) -> Option<Order> {
-        let (id, pair) = (self.collection()?, self.pair.clone());
+        let (id, pair) = (self.collection().filter(|_| !self.is_pushed)?, self.pair.clone());
         Some(Order::Collect(Collect {
             id,
             pair,

@@ -32,7 +32,7 @@ impl DataManager {
         if self.settings != Settings::default() {
             orders.push(Order::Configure(Box::new(self.settings.clone())));
         }
-        for instance in self.instances.iter_mut() {
+        for instance in self.instances.iter_mut().filter(|instance| !instance.is_pushed) {
             if !replaced.is_empty() {
                 instance.combiner.write_off(|(daemon, _)| replaced.contains(&daemon), now);
             }

@@ -10,6 +10,7 @@
 //! | `instance` | What follows from that: is it collected, and what is kept? |
 //! | `recordings` | Which histograms does a reading go into? |
 //! | `daemons`, `intake`, `rows` | Who reports, and what did they say? |
+//! | `tools` | What do users report themselves? |
 //! | `publish` | What are subscribers told? |
 //! | `manager`, `timeline` | What happens as time and phases pass? |
 
@@ -27,8 +28,10 @@ mod requests;
 mod rows;
 mod store;
 mod timeline;
+mod tools;
 
 pub use daemons::DaemonId;
 pub use effect::{Effect, Ticket};
 pub use manager::DataManager;
 pub use requests::RequestError;
+pub use tools::{Pushed, ToolError};

@@ -15,6 +15,7 @@ use crate::instance::{Context, Instance};
 use crate::instances::Instances;
 use crate::requests::PendingEnable;
 use crate::timeline::Timeline;
+use crate::tools::Announced;
 use crate::{Effect, RequestError};
 
 /// All that the front end knows about a run. Read it through [`paradyn_query::Store`].
@@ -30,6 +31,8 @@ pub struct DataManager {
     /// How many ranks the largest launch has had.
     pub(crate) launched: u32,
     pub(crate) instances: Instances,
+    /// The metrics of tools, by their names in lower case.
+    pub(crate) announced: BTreeMap<String, Announced>,
     /// The users who get notices: all but the command line's.
     pub(crate) watchers: BTreeSet<UserId>,
     pub(crate) pending: Vec<PendingEnable>,
@@ -57,6 +60,7 @@ impl DataManager {
             daemons: Daemons::default(),
             launched: 0,
             instances: Instances::default(),
+            announced: BTreeMap::new(),
             watchers: BTreeSet::new(),
             pending: Vec::new(),
             traced: BTreeMap::new(),

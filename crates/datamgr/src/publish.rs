@@ -21,6 +21,27 @@ pub(crate) struct Published {
 }
 
 impl DataManager {
+    /// The histograms that `user` gets the buckets of.
+    pub fn subscriptions_of(&self, user: UserId) -> BTreeSet<(Pair, PhaseId)> {
+        let mut all = BTreeSet::new();
+        for Instance { pair, holders, .. } in self.instances.iter() {
+            all.extend(holders.of(user).filter_map(|(role, metric)| {
+                Some((pair.with_metric(metric), phase_of(role, &self.timeline)?))
+            }));
+        }
+        all
+    }
+
+    /// The pairs that are being collected, and the derived ones that they are collected for.
+    pub fn collected_pairs(&self) -> BTreeSet<Pair> {
+        let mut all = BTreeSet::new();
+        for instance in self.instances.iter().filter(|it| it.collection().is_some()) {
+            all.extend(instance.holders.metrics().map(|metric| instance.pair.with_metric(metric)));
+            all.insert(instance.pair.clone());
+        }
+        all
+    }
+
     /// Sends the buckets that are new or revised, and the trace records, since the last call.
     pub(crate) fn publish(&mut self) {
         for ((pair, phase), users) in self.take_news() {
@@ -30,7 +51,7 @@ impl DataManager {
                 let mut series = answer.series.clone();
                 let first = ((from - series.start).0 / series.width.0) as usize;
                 if first < series.points.len() {
-                    series.points.drain(..first);
+                    series.points = series.points[first..].to_vec();
                     series.start += series.width * first as u64;
                     let notice = Notice::Buckets { pair: query.pair.clone(), phase, first, series };
                     self.effects.push(Effect::Notify(user, notice));

@@ -6,7 +6,7 @@ use paradyn_model::{MetricError, Nanos, Pair, PhaseError, PhaseId, TunableError}
 
 use crate::holders::{Holder, Holders, Role};
 use crate::instance::Instance;
-use crate::{DataManager, Effect, Ticket};
+use crate::{DataManager, Effect, Ticket, ToolError};
 
 const MAX_INSTANCES: usize = 100_000;
 /// How long an enable waits for a silent daemon: two of the longest ticks.
@@ -22,6 +22,8 @@ pub enum RequestError {
     Phase(#[from] PhaseError),
     #[error(transparent)]
     Tunable(#[from] TunableError),
+    #[error(transparent)]
+    Tool(#[from] ToolError),
     #[error("`{pair}` is not enabled.{nearest} `paradyn-fe status` lists what is")]
     NotEnabled { pair: Pair, nearest: Suggestions },
     #[error("there is no user {}: a user lasts only as long as its Watch stream", .0.0)]
@@ -61,6 +63,7 @@ impl DataManager {
     pub fn remove_user(&mut self, user: UserId) {
         if self.watchers.remove(&user) {
             self.traced.remove(&user);
+            self.end_feeds(user);
             self.change_all(|instance, _| instance.holders.forget(user));
         }
     }
@@ -82,7 +85,9 @@ impl DataManager {
         request.collected.iter().try_for_each(|pair| self.catalog.learn(&pair.metric))?;
         for pair in &request.collected {
             self.instances.create(pair, &*self.catalog.find(&pair.metric)?);
+            let is_pushed = self.is_pushed(&pair.metric);
             self.change(pair, |instance, _| {
+                instance.is_pushed = is_pushed;
                 instance.holders.subscribe(request.holder.clone(), role);
                 instance.holders.change_flags(request.holder.clone(), flags, Flags::NONE);
                 instance.pending_enables += 1;
@@ -139,7 +144,8 @@ impl DataManager {
             return;
         }
         let unavailable = instances().find_map(|instance| instance.unavailable.clone());
-        let waiting = if self.daemons.in_the_job().any(|(_, is_connected)| is_connected) {
+        let has_daemon = self.daemons.in_the_job().any(|(_, is_connected)| is_connected);
+        let waiting = if has_daemon || instances().all(|instance| instance.is_pushed) {
             paradyn_query::absent_resource(self, &pair.focus)
         } else {
             Some("No daemon is connected; the pair waits for one.".to_owned())
@@ -173,11 +179,16 @@ impl DataManager {
         Ok(())
     }
 
-    fn request(&self, user: UserId, pair: &Pair) -> Result<Request, RequestError> {
+    pub(crate) fn check_user(&self, user: UserId) -> Result<(), RequestError> {
         self.check_running()?;
         if user != UserId::COMMAND_LINE && !self.watchers.contains(&user) {
             return Err(RequestError::UnknownUser(user));
         }
+        Ok(())
+    }
+
+    fn request(&self, user: UserId, pair: &Pair) -> Result<Request, RequestError> {
+        self.check_user(user)?;
         let (_, pair) = self.catalog.check(pair)?;
         let collected = self.catalog.collected_for(&pair);
         for input in &collected {

@@ -1,6 +1,7 @@
 //! `status`.
 
 use anyhow::Result;
+use paradyn_api::Place;
 use paradyn_model::batch::SourceState;
 use paradyn_model::status::{DaemonState, DaemonStatus, InstanceStatus, Status};
 use paradyn_model::{Nanos, Phase};
@@ -11,11 +12,19 @@ use crate::view::{self, json, seconds};
 
 pub async fn status(source: Reading) -> Result<()> {
     let client = source.open().await?;
-    let (status, phases) = tokio::try_join!(client.status(), client.phases())?;
+    let (status, phases, access) =
+        tokio::try_join!(client.status(), client.phases(), client.access())?;
     let current = &phases[phases.len() - 1];
-    source.live.format.print(json::status(&status, current), || {
-        let sections =
-            [heading(&status, current), daemons(&status.daemons), instances(&status.instances)];
+    let mut fields = json::status(&status, current);
+    if source.json() && source.from.is_none() {
+        fields["connection"] = view::access::json(&access);
+        // The front end's own paths may mean nothing on this host.
+        let place = Place::find(source.live.connect.as_deref()).ok();
+        fields["connection"]["via"] = place.map(|it| it.path().display().to_string()).into();
+    }
+    source.live.format.print(fields, || {
+        let heading = heading(&status, current) + &view::lines(view::access::lines(&access));
+        let sections = [heading, daemons(&status.daemons), instances(&status.instances)];
         sections.join("\n")
     })
 }

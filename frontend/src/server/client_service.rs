@@ -1,44 +1,76 @@
 //! The service that commands and other tools use.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use futures_util::stream::{self, BoxStream, StreamExt};
 use paradyn_api::pb::client_service_server::ClientService;
-use paradyn_api::{WireError, pb, required};
+use paradyn_api::{PAGE_BYTES, Paged, WireError, pb, required};
 use paradyn_archive::{Archive, Ledger};
-use paradyn_datamgr::{DataManager, RequestError};
+use paradyn_datamgr::{DataManager, Pushed, RequestError};
 use paradyn_model::user::{Flags, Scope, UserId};
-use paradyn_model::{Pair, Path, PhaseError};
-use paradyn_query::{QueryError, Store};
-use tokio::sync::oneshot;
+use paradyn_model::{Nanos, Pair, Path};
+use paradyn_query::Store;
+use tokio::sync::{Notify, oneshot};
 use tonic::{Request, Response, Status};
 
+use super::codes::{internal, no_answer, refusal};
 use super::hub::Hub;
-use super::subscriber::Subscriber;
+use super::{read_many, watch};
 
-/// Well under the 4 MiB that gRPC clients accept by default.
-const PIECE_BYTES: usize = 1 << 20;
+/// How long readers wait for a tool's next value, unless it says otherwise.
+const USUAL_LATENESS: Nanos = Nanos::from_millis(10_000);
 
 type Reply<T> = Result<Response<T>, Status>;
+type Pages<T> = BoxStream<'static, Result<T, Status>>;
 
 /// The run that a service answers for.
-pub enum Served {
-    Live(Arc<Hub>),
-    Saved(Box<Mutex<Archive>>),
+pub struct Served {
+    data: Data,
+    /// Set once it listens.
+    pub access: OnceLock<pb::Access>,
 }
 
-impl Served {
+#[derive(Clone)]
+enum Data {
+    Live(Arc<Hub>),
+    Saved { archive: Arc<Mutex<Archive>>, stop: Option<Arc<Notify>> },
+}
+
+impl Data {
     fn look<R>(&self, at: impl FnOnce(&dyn Store) -> R) -> R {
         match self {
             Self::Live(hub) => hub.with(|manager| at(manager)),
-            Self::Saved(archive) => at(&*archive.lock().unwrap_or_else(PoisonError::into_inner)),
+            Self::Saved { archive, .. } => {
+                at(&*archive.lock().unwrap_or_else(PoisonError::into_inner))
+            }
         }
     }
 
-    fn live(&self) -> Result<&Arc<Hub>, Status> {
-        match self {
-            Self::Live(hub) => Ok(hub),
-            Self::Saved(_) => Err(Status::failed_precondition("an archive cannot be changed")),
+    fn read(&self, query: pb::Query) -> Result<pb::Answer, Status> {
+        let query = query.try_into()?;
+        Ok(self.look(|run| paradyn_query::read(run, &query)).map_err(no_answer)?.into())
+    }
+}
+
+impl Served {
+    pub fn running(hub: Arc<Hub>) -> Self {
+        Self { data: Data::Live(hub), access: OnceLock::new() }
+    }
+
+    /// `stop` is woken by a client's Stop.
+    pub fn saved(archive: Archive, stop: Option<Arc<Notify>>) -> Self {
+        let data = Data::Saved { archive: Arc::new(Mutex::new(archive)), stop };
+        Self { data, access: OnceLock::new() }
+    }
+
+    fn look<R>(&self, at: impl FnOnce(&dyn Store) -> R) -> R {
+        self.data.look(at)
+    }
+
+    pub fn live(&self) -> Result<&Arc<Hub>, Status> {
+        match &self.data {
+            Data::Live(hub) => Ok(hub),
+            Data::Saved { .. } => Err(Status::failed_precondition("an archive cannot be changed")),
         }
     }
 
@@ -52,30 +84,41 @@ impl Served {
 
 #[tonic::async_trait]
 impl ClientService for Served {
-    type ReadTaskGraphStream = BoxStream<'static, Result<pb::TaskGraphPiece, Status>>;
-    type SaveStream = BoxStream<'static, Result<pb::SaveResponse, Status>>;
-    type WatchStream = BoxStream<'static, Result<pb::Notice, Status>>;
+    type GetStatusStream = Pages<pb::Status>;
+    type ListMetricsStream = Pages<pb::ListMetricsResponse>;
+    type SurveyStream = Pages<pb::Offer>;
+    type ListResourcesStream = Pages<pb::Listing>;
+    type ReadStream = Pages<pb::Answer>;
+    type ReadManyStream = Pages<pb::ReadManyResponse>;
+    type ReadTaskGraphStream = Pages<pb::TaskGraphPiece>;
+    type GetDiagnosisStream = Pages<pb::Diagnosis>;
+    type SaveStream = Pages<pb::SaveResponse>;
+    type WatchStream = Pages<pb::Notice>;
 
-    async fn get_status(&self, _: Request<pb::GetStatusRequest>) -> Reply<pb::Status> {
-        reply(self.look(|run| run.status()))
+    async fn get_status(&self, _: Request<pb::GetStatusRequest>) -> Reply<Pages<pb::Status>> {
+        paged(self.look(|run| run.status()))
+    }
+
+    async fn get_access(&self, _: Request<pb::GetAccessRequest>) -> Reply<pb::Access> {
+        reply(self.access.get().cloned().unwrap_or_default())
     }
 
     async fn list_metrics(
         &self,
         _: Request<pb::ListMetricsRequest>,
-    ) -> Reply<pb::ListMetricsResponse> {
+    ) -> Reply<Pages<pb::ListMetricsResponse>> {
         let metrics = self.look(|run| run.catalog().iter().cloned().map(Into::into).collect());
-        reply(pb::ListMetricsResponse { metrics })
+        paged(pb::ListMetricsResponse { metrics })
     }
 
-    async fn survey(&self, request: Request<pb::SurveyRequest>) -> Reply<pb::Offer> {
-        reply(super::survey::ask(self.live()?, &request.get_ref().host).await?)
+    async fn survey(&self, request: Request<pb::SurveyRequest>) -> Reply<Pages<pb::Offer>> {
+        paged(super::survey::ask(self.live()?, &request.get_ref().host).await?)
     }
 
     async fn list_resources(
         &self,
         request: Request<pb::ListResourcesRequest>,
-    ) -> Reply<pb::Listing> {
+    ) -> Reply<Pages<pb::Listing>> {
         let pb::ListResourcesRequest { path, levels, limit } = request.into_inner();
         let path = (!path.is_empty()).then(|| path.parse::<Path>()).transpose();
         let path = path.map_err(WireError::from)?;
@@ -83,7 +126,7 @@ impl ClientService for Served {
             (levels as usize, if limit == 0 { usize::MAX } else { limit as usize });
         let listing =
             self.look(|run| paradyn_query::list(run.resources(), path.as_ref(), levels, limit));
-        reply(listing.map_err(no_answer)?)
+        paged(listing.map_err(no_answer)?)
     }
 
     async fn list_phases(
@@ -98,9 +141,17 @@ impl ClientService for Served {
         reply(self.look(|run| run.tunables().clone()))
     }
 
-    async fn read(&self, request: Request<pb::Query>) -> Reply<pb::Answer> {
-        let query = request.into_inner().try_into()?;
-        reply(self.look(|run| paradyn_query::read(run, &query)).map_err(no_answer)?)
+    async fn read(&self, request: Request<pb::Query>) -> Reply<Pages<pb::Answer>> {
+        paged(self.data.read(request.into_inner())?)
+    }
+
+    async fn read_many(
+        &self,
+        request: Request<pb::ReadManyRequest>,
+    ) -> Reply<Self::ReadManyStream> {
+        let (data, queries) = (self.data.clone(), request.into_inner().queries);
+        let messages = read_many::messages(queries, move |query| data.read(query));
+        reply(stream::iter(messages).map(Ok).boxed())
     }
 
     async fn read_task_graph(
@@ -116,17 +167,23 @@ impl ClientService for Served {
             ..Default::default()
         };
         let kept = if with_records { graphs.pieces.clone() } else { Vec::new() };
-        let rest = kept.into_iter().map(|(collection, records)| pb::TaskGraphPiece {
-            records: Some(Arc::unwrap_or_clone(records).into()),
-            collection: collection.0,
-            ..Default::default()
+        let rest = kept.into_iter().flat_map(|(collection, records)| {
+            let pages = pb::TaskGraphRecords::from(Arc::unwrap_or_clone(records)).pages();
+            pages.into_iter().map(move |page| pb::TaskGraphPiece {
+                records: Some(page),
+                collection: collection.0,
+                ..Default::default()
+            })
         });
-        reply(stream::iter([first].into_iter().chain(rest).map(Ok)).boxed())
+        reply(stream::iter(first.pages().into_iter().chain(rest).map(Ok)).boxed())
     }
 
-    async fn get_diagnosis(&self, _: Request<pb::GetDiagnosisRequest>) -> Reply<pb::Diagnosis> {
+    async fn get_diagnosis(
+        &self,
+        _: Request<pb::GetDiagnosisRequest>,
+    ) -> Reply<Pages<pb::Diagnosis>> {
         let none = || Status::not_found("there is no diagnosis: the run has no consultant");
-        reply(Arc::unwrap_or_clone(self.look(|run| run.diagnosis().cloned()).ok_or_else(none)?))
+        paged(Arc::unwrap_or_clone(self.look(|run| run.diagnosis().cloned()).ok_or_else(none)?))
     }
 
     async fn publish(&self, request: Request<pb::PublishRequest>) -> Reply<pb::PublishResponse> {
@@ -140,25 +197,18 @@ impl ClientService for Served {
         let (all, _) = self.look(|run| Ledger::default().changes(run)).map_err(internal)?;
         let written = tokio::task::spawn_blocking(move || paradyn_archive::to_bytes(&all)).await;
         let bytes = written.map_err(internal)?.map_err(internal)?;
-        let pieces = (0..bytes.len()).step_by(PIECE_BYTES).map(move |start| {
-            let data = bytes[start..bytes.len().min(start + PIECE_BYTES)].to_vec();
+        let pieces = (0..bytes.len()).step_by(PAGE_BYTES).map(move |start| {
+            let data = bytes[start..bytes.len().min(start + PAGE_BYTES)].to_vec();
             Ok(pb::SaveResponse { data })
         });
         reply(stream::iter(pieces).boxed())
     }
 
-    async fn watch(&self, _: Request<pb::WatchRequest>) -> Reply<Self::WatchStream> {
-        let hub = self.live()?.clone();
-        let (subscriber, notices) = Subscriber::new();
-        let user = hub.with(DataManager::add_user);
-        hub.subscribers.insert(user, subscriber);
-        let presence = Presence { hub, user };
-        let first = pb::Notice { body: Some(pb::notice::Body::User(user.0)) };
-        let all = stream::iter([first]).chain(notices.map(Into::into)).map(move |notice| {
-            let _lasts_as_long_as_the_stream = &presence;
-            Ok(notice)
-        });
-        reply(all.boxed())
+    async fn watch(&self, request: Request<pb::WatchRequest>) -> Reply<Self::WatchStream> {
+        reply(match self.live() {
+            Ok(hub) => watch::live(hub, request.into_inner())?,
+            Err(_) => self.look(|run| watch::saved(run, request.into_inner()))?,
+        })
     }
 
     async fn enable(&self, request: Request<pb::EnableRequest>) -> Reply<pb::EnableResponse> {
@@ -200,7 +250,35 @@ impl ClientService for Served {
         reply(self.look(|run| run.tunables().clone()))
     }
 
+    async fn announce(&self, request: Request<pb::AnnounceRequest>) -> Reply<pb::AnnounceResponse> {
+        let pb::AnnounceRequest { user, mut metric, lateness } = request.into_inner();
+        if let Some(metric) = metric.as_mut().filter(|it| it.operator == 0) {
+            metric.set_operator(pb::Operator::Sum);
+        }
+        let lateness = if lateness == 0 { USUAL_LATENESS } else { Nanos(lateness) };
+        let metric = required(metric, "metric")?;
+        let metric = self.change(|manager| manager.announce(UserId(user), metric, lateness))?;
+        reply(pb::AnnounceResponse { metric: Some(metric.into()), now: self.live()?.now().0 })
+    }
+
+    async fn push(&self, request: Request<pb::PushRequest>) -> Reply<pb::PushResponse> {
+        let pb::PushRequest { user, values } = request.into_inner();
+        let pushed = |pb::Value { metric, value, start, end }| Pushed {
+            metric,
+            value,
+            start: start.map(Nanos),
+            end: end.map(Nanos),
+        };
+        let values = Vec::from_iter(values.into_iter().map(pushed));
+        let ignored = self.change(|manager| manager.push(UserId(user), &values))?;
+        reply(pb::PushResponse { ignored: ignored as u32 })
+    }
+
     async fn stop(&self, _: Request<pb::StopRequest>) -> Reply<pb::Run> {
+        if let Data::Saved { stop: Some(stop), .. } = &self.data {
+            stop.notify_one();
+            return reply(self.look(|run| run.status().run));
+        }
         let hub = self.live()?;
         let mut closed = hub.closed.subscribe();
         hub.stop.notify_one();
@@ -209,17 +287,8 @@ impl ClientService for Served {
     }
 }
 
-/// Dropped when a user's stream closes, for whatever reason.
-struct Presence {
-    hub: Arc<Hub>,
-    user: UserId,
-}
-
-impl Drop for Presence {
-    fn drop(&mut self) {
-        self.hub.subscribers.remove(&self.user);
-        self.hub.with(|manager| manager.remove_user(self.user));
-    }
+fn paged<T: Paged + 'static>(message: impl Into<T>) -> Reply<Pages<T>> {
+    reply(stream::iter(message.into().pages()).map(Ok).boxed())
 }
 
 fn reply<T>(message: impl Into<T>) -> Reply<T> {
@@ -228,32 +297,4 @@ fn reply<T>(message: impl Into<T>) -> Reply<T> {
 
 fn flags(flags: Option<pb::Flags>) -> Flags {
     flags.unwrap_or_default().into()
-}
-
-fn internal(error: impl std::fmt::Display) -> Status {
-    Status::internal(error.to_string())
-}
-
-pub fn refusal(error: RequestError) -> Status {
-    use RequestError::{Ended, NotEnabled, Phase, TooManyInstances, UnknownUser};
-    let message = error.to_string();
-    match error {
-        NotEnabled { .. } => Status::not_found(message),
-        Ended | UnknownUser(_) | Phase(PhaseError::Finished(_)) => {
-            Status::failed_precondition(message)
-        }
-        TooManyInstances | Phase(PhaseError::TooMany) => Status::resource_exhausted(message),
-        _ => Status::invalid_argument(message),
-    }
-}
-
-fn no_answer(error: QueryError) -> Status {
-    let message = error.to_string();
-    match error {
-        QueryError::Metric(_) | QueryError::Phase(_) => Status::invalid_argument(message),
-        QueryError::NotCollected { .. } | QueryError::NoResource { .. } => {
-            Status::not_found(message)
-        }
-        QueryError::Store(_) => Status::data_loss(message),
-    }
 }

@@ -1,7 +1,6 @@
 //! The life of a front end: start, serve, and end in order.
 
-use std::os::unix::net::UnixListener;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -9,33 +8,26 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use futures_util::future::OptionFuture;
 use paradyn_api::contact::Contact;
-use paradyn_api::locate::{Folder, LocateError};
-use paradyn_api::pb::client_service_server::ClientServiceServer;
-use paradyn_api::pb::daemon_service_server::DaemonServiceServer;
+use paradyn_api::pb;
 use paradyn_datamgr::DataManager;
 use paradyn_model::status::Run;
 use paradyn_model::user::{Flags, Scope, UserId};
 use paradyn_query::Store;
 use serde::{Deserialize, Serialize};
-use tokio::task::JoinHandle;
 use tokio::time::{MissedTickBehavior, timeout};
-use tokio_stream::StreamExt;
-use tokio_stream::wrappers::UnixListenerStream;
-use tonic::service::Routes;
-use tonic::transport::Server;
+use tonic_health::ServingStatus;
 
 use super::archiver::Archiver;
 use super::attendance;
 use super::client_service::Served;
-use super::daemon_service::Daemons;
 use super::hub::Hub;
-use super::network::Network;
+use super::listening::{Claim, Listening};
 use super::new_archive::NewArchive;
+use super::prometheus::Prometheus;
 use super::signals::Signals;
 use super::warnings::Warnings;
 use crate::consulting::Consulting;
-use crate::listen::Listen;
-use crate::plan::{Name, Plan};
+use crate::plan::Plan;
 use crate::view::say;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -43,21 +35,15 @@ const TICK: Duration = Duration::from_millis(100);
 const TICK_OFFSET: Duration = Duration::from_millis(20);
 /// How long daemons get for their last batches.
 const LEAVE_PATIENCE: Duration = Duration::from_secs(4);
-/// How long clients get for their last answers.
-const CLIENT_PATIENCE: Duration = Duration::from_millis(500);
-/// A breakdown's last reading has every row.
-const MAX_BATCH_BYTES: usize = 256 << 20;
 
 /// A front end that is listening and has an archive.
 pub struct FrontEnd {
     hub: Arc<Hub>,
-    name: String,
-    socket: Socket,
-    network: Option<Network>,
+    listening: Listening,
+    prometheus: Option<Prometheus>,
     archive: NewArchive,
     archiver: Archiver,
     consulting: Option<Consulting>,
-    server: JoinHandle<()>,
     signals: Signals,
     warnings: Warnings,
 }
@@ -81,53 +67,44 @@ pub struct Saved {
     pub diverted: Option<String>,
 }
 
-/// A socket's file, which is removed when this is dropped.
-struct Socket(PathBuf);
-
-impl Drop for Socket {
-    fn drop(&mut self) {
-        std::fs::remove_file(&self.0).ok();
-    }
-}
-
 impl FrontEnd {
     /// Takes a name, makes the archive, enables the plan's pairs and starts to serve.
     pub async fn start(plan: &Plan) -> Result<Self> {
         let signals = Signals::catch()?;
-        let (name, listener, socket) = claim(&plan.name)?;
+        let claim = Claim::take(&plan.name)?;
         let mut archive = NewArchive::create(plan)?;
-        let hub = Arc::new(Hub::new(manager(plan, &name, archive.path())?));
-        let (server, network) = serve(&hub, listener, plan.listen.as_ref(), &name)?;
-        let consulting = plan.consultant.clone().map(|it| Consulting::start(&socket.0, it));
+        let hub = Arc::new(Hub::new(manager(plan, &claim.name, archive.path())?));
+        let open = |listen| Prometheus::open(&hub, listen, &claim.name);
+        let prometheus = plan.prometheus.as_ref().map(open).transpose()?;
+        let (served, port) = (Served::running(hub.clone()), prometheus.as_ref().map(|it| &it.port));
+        let listening =
+            Listening::start(claim, served, plan.listen.as_ref(), port.cloned()).await?;
+        let consulting =
+            plan.consultant.clone().map(|it| Consulting::start(listening.socket(), it));
         let consulting = OptionFuture::from(consulting).await.transpose()?;
         let archiver = Archiver::start(hub.clone(), &std::path::absolute(archive.path())?)?;
         archive.keep(true);
         let warnings = Warnings::about(plan.pairs_asked_for()?);
-        Ok(Self {
-            hub,
-            name,
-            socket,
-            network,
-            archive,
-            archiver,
-            consulting,
-            server,
-            signals,
-            warnings,
-        })
+        port.into_iter().for_each(|port| say(&crate::view::access::prometheus(port)));
+        Ok(Self { hub, listening, prometheus, archive, archiver, consulting, signals, warnings })
     }
 
     pub fn name(&self) -> &str {
-        &self.name
+        &self.listening.name
     }
 
     pub fn socket(&self) -> &Path {
-        &self.socket.0
+        self.listening.socket()
     }
 
     /// How other nodes reach it, if they can.
     pub fn contact(&self) -> Option<&Contact> {
-        self.network.as_ref().map(Network::contact)
+        self.listening.contact()
+    }
+
+    /// How other tools do.
+    pub fn access(&self) -> &pb::Access {
+        &self.listening.access
     }
 
     /// Completes when the `size` tasks of a launch have all ended.
@@ -175,7 +152,8 @@ impl FrontEnd {
     }
 
     async fn close(self, ending: Ending) -> Result<Saved> {
-        let Self { hub, socket, network, mut archive, archiver, consulting, server, .. } = self;
+        let Self { hub, listening, prometheus, mut archive, archiver, consulting, .. } = self;
+        listening.set_health(ServingStatus::NotServing).await;
         let exit_status = match ending {
             Ending::Exited(status) => Some(status),
             Ending::Stopped | Ending::NeverBegan => None,
@@ -184,7 +162,7 @@ impl FrontEnd {
         let gone = async {
             hub.daemons_gone().await;
             // One that the network has cut off may be on its way back.
-            if network.is_some() {
+            if listening.contact().is_some() {
                 attendance::all_left(&hub).await;
             }
         };
@@ -196,15 +174,16 @@ impl FrontEnd {
         });
         let written = archiver.close();
         archive.keep(ending != Ending::NeverBegan);
-        drop((socket, network));
+        drop(prometheus);
+        let last_answers = listening.close();
 
         let mut run = hub.with(|manager| manager.status().run);
         run.archive_error = written.as_ref().err().map(ToString::to_string).or(run.archive_error);
         hub.links.clear();
-        hub.subscribers.clear();
+        hub.subscribers.iter().for_each(|subscriber| subscriber.close());
         hub.enables.clear();
         hub.closed.send_replace(Some(run.clone()));
-        timeout(CLIENT_PATIENCE, server).await.ok();
+        last_answers.await;
         written?;
         let archive =
             if run.archive_error.is_some() { run.archive.into() } else { archive.path().into() };
@@ -218,24 +197,6 @@ fn tick(hub: &Hub, warnings: &mut Warnings) {
         warnings.take_new(manager)
     });
     new.iter().for_each(|warning| say(warning));
-}
-
-fn claim(wanted: &Name) -> Result<(String, UnixListener, Socket)> {
-    let folder = Folder::of_user()?;
-    let (Name::Chosen(stem) | Name::After(stem)) = wanted;
-    let (mut name, mut number) = (stem.clone(), 1);
-    loop {
-        match (folder.claim(&name), wanted) {
-            (Err(LocateError::Taken(_)), Name::After(_)) => {
-                number += 1;
-                name = format!("{stem}.{number}");
-            }
-            (claimed, _) => {
-                let (listener, socket) = claimed?;
-                return Ok((name, listener, Socket(socket)));
-            }
-        }
-    }
 }
 
 fn manager(plan: &Plan, name: &str, archive: &Path) -> Result<DataManager> {
@@ -258,39 +219,4 @@ fn manager(plan: &Plan, name: &str, archive: &Path) -> Result<DataManager> {
     // There is nobody to hear of these yet. Daemons get their orders as they join.
     manager.take_effects();
     Ok(manager)
-}
-
-/// Serves on the socket and, if there is to be one and it can be had, on a port.
-fn serve(
-    hub: &Arc<Hub>,
-    listener: UnixListener,
-    listen: Option<&Listen>,
-    name: &str,
-) -> Result<(JoinHandle<()>, Option<Network>)> {
-    listener.set_nonblocking(true)?;
-    let connections = UnixListenerStream::new(tokio::net::UnixListener::from_std(listener)?);
-    let own = connections.filter(|stream| stream.as_ref().map_or(true, paradyn_api::is_own));
-    let closed = || {
-        let mut closed = hub.closed.subscribe();
-        Box::pin(async move { drop(closed.wait_for(Option::is_some).await) })
-    };
-    let daemons = DaemonServiceServer::new(Daemons(hub.clone()));
-    let routes = Routes::new(daemons.max_decoding_message_size(MAX_BATCH_BYTES))
-        .add_service(ClientServiceServer::new(Served::Live(hub.clone())));
-    let opened = listen.map(|listen| Network::open(listen, name, routes.clone(), closed()));
-    let (network, remote) = match opened.transpose() {
-        Err(error) if listen.is_some_and(|listen| listen.is_optional) => {
-            say(&format!("{error:#}. Only this node is measured"));
-            (None, None)
-        }
-        opened => opened?.unzip(),
-    };
-    let local = Server::builder().add_routes(routes).serve_with_incoming_shutdown(own, closed());
-    let server = tokio::spawn(async {
-        let (local, remote) = tokio::join!(local, OptionFuture::from(remote));
-        if let Err(error) = local.and(remote.unwrap_or(Ok(()))) {
-            say(&format!("the front end stopped taking connections: {error}"));
-        }
-    });
-    Ok((server, network))
 }

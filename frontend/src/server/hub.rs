@@ -24,7 +24,7 @@ pub struct Hub {
     origin: Instant,
     manager: Mutex<DataManager>,
     pub links: DashMap<DaemonId, Link>,
-    pub subscribers: DashMap<UserId, Subscriber>,
+    pub subscribers: DashMap<UserId, Arc<Subscriber>>,
     pub enables: DashMap<Ticket, oneshot::Sender<Enabled>>,
     pub surveys: Surveys,
     /// Woken whenever a link closes.
@@ -101,7 +101,7 @@ impl Hub {
             self.links.retain(|_, link| link.try_send(orders.clone()).is_ok());
         }
         for (user, notices) in notices {
-            if let Some(mut subscriber) = self.subscribers.get_mut(&user) {
+            if let Some(subscriber) = self.subscribers.get(&user) {
                 subscriber.offer(notices);
             }
         }

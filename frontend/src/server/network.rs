@@ -1,14 +1,16 @@
 //! The front end's TCP port, with the certificate and the token that are made for one run.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures_util::future::BoxFuture;
 use futures_util::{Stream, stream};
-use paradyn_api::contact::{self, CERTIFIED_NAME, Contact, Token};
-use paradyn_api::{Keepalive, TOKEN_HEADER};
+use paradyn_api::contact::{self, CERTIFIED_NAME, Contact};
+use paradyn_api::{Keepalive, TOKEN_HEADER, pb};
+use rcgen::{CertifiedKey, KeyPair};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use subtle::ConstantTimeEq;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
@@ -43,10 +45,7 @@ impl Network {
         routes: Routes,
         closed: BoxFuture<'static, ()>,
     ) -> Result<(Self, BoxFuture<'static, Result<(), tonic::transport::Error>>)> {
-        let (listener, addresses) = bind(listen)?;
-        let certified = rcgen::generate_simple_self_signed([CERTIFIED_NAME.to_owned()])?;
-        let mut secret = [0; 32];
-        rustix::rand::getrandom(&mut secret, rustix::rand::GetRandomFlags::empty())?;
+        let Bound { listener, addresses, port, certified } = bind(listen)?;
         let (host, pid) = (contact::host_name(), std::process::id());
         let file = listen.file.clone().unwrap_or_else(|| format!("{name}@{host}.{pid}"));
         let contact = Contact {
@@ -55,9 +54,9 @@ impl Network {
             pid,
             job: paradyn_launch::cluster::batch_job(),
             addresses,
-            port: listener.local_addr()?.port(),
+            port,
             certificate: certified.cert.pem(),
-            token: Token(hex::encode(secret)),
+            token: crate::http::new_token()?,
             path: contact::path_for(&file)?,
         };
         let identity =
@@ -91,6 +90,12 @@ impl Network {
     pub fn contact(&self) -> &Contact {
         &self.contact
     }
+
+    /// The same for other tools.
+    pub fn port(&self) -> pb::Port {
+        let it = &self.contact;
+        describe(&it.addresses, it.port, &it.certificate_file(), &it.token_file())
+    }
 }
 
 impl Drop for Network {
@@ -120,8 +125,40 @@ fn admit(request: Request<()>, expected: &str) -> Result<Request<()>, Status> {
     }
 }
 
+/// A port that has been taken.
+pub struct Bound {
+    pub listener: TcpListener,
+    /// The hosts to dial, the likeliest first.
+    pub addresses: Vec<String>,
+    pub port: u16,
+    /// Made for it alone.
+    pub certified: CertifiedKey<KeyPair>,
+}
+
+pub fn bind(listen: &Listen) -> Result<Bound> {
+    let (listener, addresses) = listen_at(listen)?;
+    // `localhost` is the near end of an ssh tunnel.
+    let usual = [CERTIFIED_NAME, "localhost", "127.0.0.1"].map(String::from);
+    let own = addresses.iter().chain(&listen.host).filter(|name| name.is_ascii()).cloned();
+    let certified =
+        rcgen::generate_simple_self_signed(Vec::from_iter(usual.into_iter().chain(own)))?;
+    Ok(Bound { port: listener.local_addr()?.port(), listener, addresses, certified })
+}
+
+pub fn describe(hosts: &[String], port: u16, certificate: &Path, token: &Path) -> pb::Port {
+    let address = |host: &String| match host.parse() {
+        Ok(ip) => SocketAddr::new(ip, port).to_string(),
+        Err(_) => format!("{host}:{port}"),
+    };
+    pb::Port {
+        addresses: hosts.iter().map(address).collect(),
+        certificate_file: certificate.display().to_string(),
+        token_file: token.display().to_string(),
+    }
+}
+
 /// Also returns the addresses to dial.
-fn bind(listen: &Listen) -> Result<(TcpListener, Vec<String>)> {
+fn listen_at(listen: &Listen) -> Result<(TcpListener, Vec<String>)> {
     let own = own_addresses();
     let address = match &listen.host {
         Some(host) => ((host.as_str(), listen.port).to_socket_addrs().ok())

@@ -1,5 +1,6 @@
 //! Text and JSON for the terminal.
 
+pub mod access;
 pub mod details;
 pub mod efficiency;
 pub mod energy;

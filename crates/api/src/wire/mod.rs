@@ -48,8 +48,20 @@ pub enum WireError {
 
 impl From<WireError> for tonic::Status {
     fn from(error: WireError) -> Self {
-        Self::invalid_argument(error.to_string())
+        refuse(tonic::Code::InvalidArgument, error)
     }
+}
+
+/// A status whose message loses its middle if it is long. It travels percent-encoded in a header,
+/// and a client that gets 8 KiB of those may report its own limit instead.
+pub fn refuse(code: tonic::Code, error: impl std::fmt::Display) -> tonic::Status {
+    const EACH_END: usize = 1000;
+    let mut text = error.to_string();
+    if text.len() > 2 * EACH_END {
+        let [from, to] = [EACH_END, text.len() - EACH_END].map(|at| text.floor_char_boundary(at));
+        text.replace_range(from..to, "...");
+    }
+    tonic::Status::new(code, text)
 }
 
 /// The model's form of a field that the contract requires; `name` is for the error.

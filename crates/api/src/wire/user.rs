@@ -70,12 +70,12 @@ impl From<Notice> for pb::Notice {
                 Body::Fold(pb::Fold { phase: phase.0, width: width.0 })
             }
             Notice::Phase(phase) => Body::Phase(phase.into()),
-            Notice::Trace(records) => Body::Trace(pb::Trace { records: each(records) }),
+            Notice::Trace(records) => Body::Trace(pb::Trace { records: each(records), first: 0 }),
             Notice::Diagnosis(diagnosis) => Body::Diagnosis(Arc::unwrap_or_clone(diagnosis).into()),
             Notice::TaskGraph(records) => Body::TaskGraph(records.into()),
             Notice::Dropped { notices, records } => Body::Dropped(pb::Dropped { notices, records }),
         };
-        Self { body: Some(body) }
+        Self { body: Some(body), continued: false }
     }
 }
 
@@ -99,7 +99,7 @@ impl TryFrom<pb::Notice> for Notice {
             Some(Body::Dropped(pb::Dropped { notices, records })) => {
                 Self::Dropped { notices, records }
             }
-            Some(Body::User(_)) | None => return Err(WireError::Missing("notice")),
+            Some(Body::Welcome(_)) | None => return Err(WireError::Missing("notice")),
         })
     }
 }

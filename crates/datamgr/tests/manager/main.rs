@@ -8,4 +8,5 @@ mod notices;
 mod reference;
 mod rig;
 mod table;
+mod tools;
 mod totals;
