@@ -31,6 +31,7 @@ mod unwind;
 
 pub use binaries::Binaries;
 pub use binary::{Address, Binary};
+pub use dwarf::source_files;
 pub use frame::{Frame, SourceLine};
 pub use mapping::Mapping;
 pub use space::AddressSpace;

@@ -1,11 +1,13 @@
 //! Lines and inlined functions, from DWARF.
 
 mod beginning;
+mod files;
 mod scopes;
 mod units;
 
 use gimli::{DwLang, Dwarf, DwarfSections, SectionId, UnitSectionOffset};
 
+pub use self::files::source_files;
 use self::scopes::Scopes;
 use self::units::Units;
 use crate::elf::{Elf, Reader, Section, reader};
