@@ -48,6 +48,8 @@ pub enum Command {
     Tasks(Tasks),
     /// Write the data for another tool: CSV, Parquet, pprof, Perfetto and more
     Export(Export),
+    /// Say what changed between two saved runs, and what of that is noise
+    Diff(Diff),
     /// Copy what has been measured so far into a new archive
     Save(Save),
     /// Check what this machine can measure, and how to fix what it cannot
@@ -392,6 +394,34 @@ pub struct Export {
     pub phase: Vec<String>,
     #[command(flatten)]
     pub source: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Diff {
+    /// The archive of the earlier run
+    #[arg(value_name = "A")]
+    pub before: PathBuf,
+    /// The archive of the later one
+    #[arg(value_name = "B")]
+    pub after: PathBuf,
+    /// End with status 1 if B is slower than A by more than this, and by more than noise
+    #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
+    pub fail_over: Option<f64>,
+    /// Compare this phase of both
+    #[arg(long, value_name = "NAME", default_value = "global")]
+    pub phase: String,
+    /// The most regions, functions and waits to show; 0 for all [default: 20, or all with --json]
+    #[arg(long)]
+    pub limit: Option<usize>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+fn percent(text: &str) -> Result<f64> {
+    match text.trim().trim_end_matches('%').trim_end().parse() {
+        Ok(percent @ 0.0..f64::INFINITY) => Ok(percent),
+        _ => bail!("expected a percentage of 0 or more, such as 10"),
+    }
 }
 
 #[derive(Debug, Args)]

@@ -8,11 +8,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use futures_util::future::OptionFuture;
 use paradyn_export::{Filter, Format, Job, Writer, formats};
 use serde_json::json;
 
 use super::output::{Draft, failed, fill_file};
 use crate::cli::Export;
+use crate::server::Signals;
 use crate::view::{self, progress};
 
 const FORMATS: &[Format] = &[
@@ -57,12 +59,13 @@ pub async fn export(options: Export) -> Result<()> {
         Writer::Folder { owns, .. } => Some(Draft::of_folder(&output, force, owns)?),
     };
 
+    let mut signals = draft.as_ref().map(|_| Signals::catch()).transpose()?;
     let (its_job, path) = (job.clone(), draft.as_ref().map(Draft::path));
     let mut writing = tokio::task::spawn_blocking(move || write(format, &its_job, path));
     let written = tokio::select! {
         written = &mut writing => written?,
         never = progress::show("exported", || job.progress()) => match never {},
-        Ok(()) = tokio::signal::ctrl_c(), if draft.is_some() => {
+        Some(()) = OptionFuture::from(signals.as_mut().map(Signals::any)) => {
             job.cancel();
             tokio::time::timeout(LAST_STEP, writing).await.ok();
             bail!("interrupted. Nothing was written to {}", output.display());

@@ -2,6 +2,7 @@
 
 mod attach;
 pub mod control;
+mod diff;
 mod doctor;
 pub mod export;
 pub mod forecast;
@@ -44,6 +45,7 @@ pub fn execute(command: Command) -> Result<()> {
         Command::Top(options) => crate::top::top(options),
         Command::Tasks(options) => block_on(tasks::tasks(options)),
         Command::Export(options) => block_on(export::export(options)),
+        Command::Diff(options) => block_on(diff::diff(options)),
         Command::Save(options) => block_on(save::save(options)),
         Command::Doctor(options) => doctor::doctor(options),
     }

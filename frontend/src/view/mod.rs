@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod details;
+pub mod diff;
 pub mod efficiency;
 pub mod energy;
 pub mod findings;

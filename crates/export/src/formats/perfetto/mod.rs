@@ -91,7 +91,9 @@ fn counter(trace: &mut Trace, parent: Track, name: &str, part: Part) -> io::Resu
 
         let Series { start, width, points, .. } = part.series;
         let end = stretches.get(at + 1).map(|next| next[0].0.start);
-        let trailing = || points.last()?.is_none().then(|| *start + *width * points.len() as u64);
+        // The last bucket alone is often empty, since the program ends before the run does.
+        let trailing =
+            || points.ends_with(&[None, None]).then(|| *start + *width * points.len() as u64);
         if let Some(end) = end.or_else(trailing) {
             let track = match marks {
                 Some(track) => track,

@@ -1,0 +1,29 @@
+//! Exports, the archive's format and `diff`, as other tools and people use them.
+
+mod diff;
+mod files;
+mod readers;
+#[path = "../support/mod.rs"]
+mod support;
+
+use support::{Sandbox, repository};
+
+/// The name of the program's binary.
+const BINARY: &str = "=app; \"x\",\ny (1)";
+/// The options and the command of its run.
+const RUN: &str = "-o a --no-consult -e cpu -e 'cpu by Code' -e 'cpu by Calls' -e io_bytes \
+                   -e io_ops -e 'rss by Machine' -e region_calls -- './=app; \"x\",\ny (1)'";
+
+fn with_program() -> Sandbox {
+    let (sandbox, include) = (Sandbox::new(), format!("-I{}", repository("include").display()));
+    sandbox.compile("cc", "tests/export/programs/awkward.c", &[&include]);
+    std::fs::rename(sandbox.path("awkward"), sandbox.path(BINARY)).unwrap();
+    sandbox
+}
+
+/// Has the archive `a`.
+fn with_archive() -> Sandbox {
+    let sandbox = with_program();
+    sandbox.text(&format!("run {RUN}"));
+    sandbox
+}
