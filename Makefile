@@ -2,6 +2,7 @@
 
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 TOOLS := $(TARGET)/python-tools
+PAGE_TOOLS := web/node_modules/.package-lock.json
 FRONT_END := $(TARGET)/release/paradyn-fe
 
 32_BIT := $(if $(filter x86_64,$(shell uname -m)),libc6-i386)
@@ -10,12 +11,12 @@ MPI_PACKAGES := libmpich-dev libopenmpi-dev mpich openmpi-bin
 MQTT_PACKAGES := mosquitto mosquitto-clients openssl
 PAPI_PACKAGES := libclang-19-dev libpapi-dev papi-tools
 TEST_PACKAGES := $(MQTT_PACKAGES) $(32_BIT) $(PAPI_PACKAGES) \
-	$(MPI_PACKAGES) binutils clang-19 curl g++ gfortran graphviz gromacs \
+	$(MPI_PACKAGES) binutils chromium clang-19 curl g++ gfortran graphviz gromacs \
 	iproute2 lammps libjemalloc2 libomp-19-dev linux-perf munge openssh-client \
 	openssh-server prometheus python3-mpi4py python3-venv slurm-client slurmctld slurmd sqlite3
-BENCH_PACKAGES := mosquitto clang-19 g++ gfortran lammps libomp-19-dev libopen-trace-format2-10 \
+BENCH_PACKAGES := mosquitto chromium clang-19 g++ gfortran lammps libomp-19-dev libopen-trace-format2-10 \
 	libpapi-dev linux-perf python3 $(MPI_PACKAGES)
-BENCHMARKS := lammps commands launch openmp task_graph mpi counters consultant budget examon
+BENCHMARKS := lammps commands launch openmp task_graph mpi counters consultant budget examon web
 
 .PHONY: build demo test lint bench
 
@@ -36,15 +37,16 @@ test: lint
 	cargo test --workspace --locked --no-fail-fast
 	cargo test -p paradyn-papi --locked --features papi-sys --test libpapi
 
-lint: $(TOOLS)/package
+lint: $(TOOLS)/package $(PAGE_TOOLS)
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
 	$(TOOLS)/bin/mypy --strict --cache-dir $(TARGET)/mypy benches python/src python/*.py examples/*.py
+	cd web && npm run --silent lint
 
 # Keep the machine quiet meanwhile. `make bench BENCHMARKS=lammps` runs one.
-bench: build $(TOOLS)/package
+bench: build $(TOOLS)/package $(PAGE_TOOLS)
 	scripts/install-packages $(BENCH_PACKAGES)
 	for name in $(BENCHMARKS); do $(TOOLS)/bin/python -B benches/$$name.py || exit; done
 
@@ -59,4 +61,10 @@ $(TOOLS)/installed: scripts/python-tools.txt
 $(TOOLS)/package: $(TOOLS)/installed $(wildcard proto/paradyn/v1/* python/*.* python/src/paradyn/*.*)
 	$(TOOLS)/bin/pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps \
 		--force-reinstall ./python
+	touch $@
+
+# A Node from another source comes with its own npm, and conflicts with Debian's.
+$(PAGE_TOOLS): web/package-lock.json
+	command -v npm >/dev/null || scripts/install-packages nodejs npm
+	cd web && npm ci --no-audit --no-fund
 	touch $@
