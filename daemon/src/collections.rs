@@ -12,7 +12,7 @@ use crate::source::{Refused, Source, Turn};
 
 /// No collection is read more often than this.
 const SHORTEST_PERIOD: Nanos = Nanos::from_millis(5);
-/// Batches are sent as often as the quickest collection is read, within these bounds.
+/// Batches are sent as often as the quickest collection needs, within these bounds.
 const SHORTEST_TICK: Nanos = Nanos::from_millis(100);
 const LONGEST_TICK: Nanos = Nanos::from_millis(1000);
 
@@ -29,6 +29,7 @@ struct Collection {
     kind: Kind,
     is_breakdown: bool,
     period: Nanos,
+    tick: Nanos,
     spell: Nanos,
     /// Whether it has given a value.
     has_begun: bool,
@@ -70,7 +71,8 @@ impl Collections {
     /// Changes how a collection that runs is read. Returns false if it is a new one.
     pub fn amend(&mut self, order: &Collect, cx: &mut Context) -> bool {
         let Some(collection) = self.running.get_mut(&order.id) else { return false };
-        (collection.period, collection.spell) = (order.period.max(SHORTEST_PERIOD), order.spell);
+        collection.period = order.period.max(SHORTEST_PERIOD);
+        (collection.tick, collection.spell) = (order.tick, order.spell);
         self.sources[collection.source].trace(order.id, order.trace, cx);
         true
     }
@@ -102,6 +104,7 @@ impl Collections {
             kind: if metric.is_counter() { Kind::Counter } else { Kind::Gauge },
             is_breakdown: pair.by.is_some(),
             period: order.period.max(SHORTEST_PERIOD),
+            tick: order.tick,
             spell: order.spell,
             has_begun: false,
             read: Nanos::ZERO,
@@ -188,7 +191,7 @@ impl Collections {
 
     /// The time between batches.
     pub fn tick(&self) -> Nanos {
-        let quickest = self.running.values().map(|collection| collection.period).min();
+        let quickest = self.running.values().map(|it| it.period.max(it.tick)).min();
         quickest.unwrap_or(LONGEST_TICK).clamp(SHORTEST_TICK, LONGEST_TICK)
     }
 

@@ -13,15 +13,11 @@ use crate::nodes::Counted;
 use crate::publish::Published;
 use crate::recordings::{Kept, Recordings};
 use crate::rows::RowTotals;
+use crate::scale::Scale;
 use crate::timeline::{OpenPhase, Timeline};
 
 /// However wide the buckets get, daemons read this often.
 const LONGEST_PERIOD: Nanos = Nanos::from_millis(1000);
-/// In a large job, daemons gather a breakdown by Machine for this long, and send it reduced. With
-/// the archive's own interval it stays within the 5 s that an archive may be behind.
-const SPELL: Nanos = Nanos::from_millis(2000);
-/// A daemon's tick is never shorter, even if it reads more often.
-const SHORTEST_TICK: Nanos = Nanos::from_millis(100);
 
 /// Names a component. A daemon has two only while the last reading of a released collection is on
 /// its way, and those two never cover the same time.
@@ -31,8 +27,7 @@ pub(crate) type Component = (DaemonId, CollectionId);
 pub(crate) struct Context<'a> {
     pub timeline: &'a Timeline,
     pub daemons: &'a Daemons,
-    /// Whether the job has so many ranks that daemons reduce its breakdowns.
-    pub is_large: bool,
+    pub scale: Scale,
     /// The last number given to a collection or a recording.
     pub serial: &'a mut u32,
 }
@@ -67,9 +62,9 @@ pub(crate) struct Instance {
     /// The collection that is under way, and since when.
     collection: Option<(CollectionId, Nanos)>,
     period: Nanos,
-    spell: Nanos,
+    scale: Scale,
     /// Whether daemons were told that a trace user listens.
-    traced: bool,
+    pub traced: bool,
     /// The time of earlier collections.
     enabled: Spans,
 }
@@ -94,7 +89,7 @@ impl Instance {
             published: Published::default(),
             collection: None,
             period: LONGEST_PERIOD,
-            spell: Nanos::ZERO,
+            scale: Scale::default(),
             traced: false,
             enabled: Spans::default(),
         }
@@ -185,12 +180,13 @@ impl Instance {
 
     /// Sets how daemons are to read the pair. Returns whether that has changed.
     fn adjust(&mut self, context: &Context) -> bool {
-        let before = (self.period, self.spell, self.traced);
+        let before = (self.period, self.scale, self.traced);
         self.period = self.wanted_period(context.timeline);
         self.traced = self.holders.any(Role::Trace);
         let grows_with_ranks = self.pair.by == Some(Tree::Machine) && !self.is_whole_node;
-        self.spell = if context.is_large && grows_with_ranks { SPELL } else { Nanos::ZERO };
-        (self.period, self.spell, self.traced) != before
+        let spell = if grows_with_ranks { context.scale.spell } else { Nanos::ZERO };
+        self.scale = Scale { spell, ..context.scale };
+        (self.period, self.scale, self.traced) != before
     }
 
     pub fn stop_collecting(&mut self, now: Nanos) -> Option<Order> {
@@ -227,7 +223,8 @@ impl Instance {
             id,
             pair,
             period: self.period,
-            spell: self.spell,
+            tick: self.scale.tick,
+            spell: self.scale.spell,
             trace: self.traced,
         }))
     }
@@ -241,12 +238,14 @@ impl Instance {
     /// Moves into the histograms what no daemon can add to any more.
     pub fn settle(&mut self, now: Nanos) {
         self.combiner.settle(now, |entry| self.recordings.add(entry));
-        self.row_totals.retain(|&component, _| self.combiner.has(component));
+        if self.row_totals.len() > self.combiner.keys().len() {
+            self.row_totals.retain(|&component, _| self.combiner.has(component));
+        }
     }
 
     /// How far the data can be trusted. A silent daemon holds the others up for two ticks.
     pub fn frontier(&self, now: Nanos) -> Frontier {
-        self.combiner.frontier(now, self.spell + self.period.max(SHORTEST_TICK) * 2)
+        self.combiner.frontier(now, self.scale.spell + self.period.max(self.scale.tick) * 2)
     }
 
     pub fn status(&self, now: Nanos) -> InstanceStatus {

@@ -68,10 +68,7 @@ impl DataManager {
         sender.note_sources(batch.sources);
         sender.status.ranks = batch.ranks.or(sender.status.ranks.take());
         let launched = sender.status.ranks.as_ref().map_or(0, |ranks| ranks.launched);
-        if launched > self.launched {
-            self.launched = launched;
-            self.change_all(|_, _| {});
-        }
+        self.launched = self.launched.max(launched);
         let answers = !batch.started.is_empty() || !batch.refused.is_empty() || batch.last;
         for Started { id, time, lateness } in batch.started {
             if let Some(instance) = self.instances.collected_as(id) {
@@ -85,6 +82,10 @@ impl DataManager {
             }
         }
         batch.phases.into_iter().for_each(|request| self.take_phase_request(request));
+        // With many daemons each component is a cache miss. In a loop this short, the misses overlap.
+        for &id in batch.readings.iter().take(1).flat_map(|readings| &readings.ids) {
+            self.instances.collected_as(id).inspect(|it| it.combiner.prefetch((daemon, id)));
+        }
         batch.readings.iter().for_each(|readings| self.take_readings(daemon, readings));
         for (id, labels) in batch.labels {
             if let Some(instance) = self.instances.collected_as(id) {
@@ -133,8 +134,9 @@ impl DataManager {
             if instance.combiner.holds_levels_back() {
                 instance.recordings.touch(step.interval);
             }
-            for user in instance.holders.users_in(Role::Trace) {
-                if user != UserId::COMMAND_LINE {
+            if instance.traced {
+                let users = instance.holders.users_in(Role::Trace);
+                for user in users.filter(|&user| user != UserId::COMMAND_LINE) {
                     let (Step { interval, value }, pair) = (step, instance.pair.clone());
                     let host = self.daemons[daemon].status.host.clone();
                     let record = TraceRecord { pair, host, interval, value };

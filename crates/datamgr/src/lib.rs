@@ -26,6 +26,7 @@ mod publish;
 mod recordings;
 mod requests;
 mod rows;
+mod scale;
 mod store;
 mod timeline;
 mod tools;

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use paradyn_model::batch::Order;
 use paradyn_model::diagnosis::Diagnosis;
 use paradyn_model::status::{DaemonState, DaemonStatus, Run};
-use paradyn_model::tunable::REDUCE_FROM_RANKS;
 use paradyn_model::user::{Notice, TraceRecord, UserId};
 use paradyn_model::{Catalog, Nanos, Pair, Phase, Resources, Settings, Tunables};
 
@@ -14,6 +13,7 @@ use crate::daemons::{DaemonId, Daemons};
 use crate::instance::{Context, Instance};
 use crate::instances::Instances;
 use crate::requests::PendingEnable;
+use crate::scale::Scale;
 use crate::timeline::Timeline;
 use crate::tools::Announced;
 use crate::{Effect, RequestError};
@@ -30,6 +30,7 @@ pub struct DataManager {
     pub(crate) daemons: Daemons,
     /// How many ranks the largest launch has had.
     pub(crate) launched: u32,
+    pub(crate) scale: Scale,
     pub(crate) instances: Instances,
     /// The metrics of tools, by their names in lower case.
     pub(crate) announced: BTreeMap<String, Announced>,
@@ -59,6 +60,7 @@ impl DataManager {
             settings: Settings::default(),
             daemons: Daemons::default(),
             launched: 0,
+            scale: Scale::default(),
             instances: Instances::default(),
             announced: BTreeMap::new(),
             watchers: BTreeSet::new(),
@@ -116,6 +118,7 @@ impl DataManager {
 
     /// Does what is due once a tick: combines the daemons' data and tells the subscribers.
     pub fn tick(&mut self) {
+        self.rescale();
         for instance in self.instances.iter_mut() {
             instance.settle(self.timeline.now);
             instance.recordings.elect(&self.resources);
@@ -150,7 +153,6 @@ impl DataManager {
         self.check_running()?;
         self.tunables.set(name, value)?;
         self.effects.push(Effect::Order(Order::Tune(self.tunables.clone())));
-        self.change_all(|_, _| {});
         Ok(())
     }
 
@@ -194,13 +196,12 @@ impl DataManager {
     /// Applies `change` to the instance of `pair`, then whatever follows from it: histograms open
     /// or are freed, daemons get their orders, and an instance that nothing holds is dropped.
     pub(crate) fn change(&mut self, pair: &Pair, change: impl FnOnce(&mut Instance, &mut Context)) {
-        let is_large = f64::from(self.launched) >= self.tunables.get(REDUCE_FROM_RANKS);
-        let Self { timeline, daemons, serial, .. } = self;
+        let Self { timeline, daemons, scale, serial, .. } = self;
         // The data of a run that has ended is what its archive holds, whoever leaves now.
         let Some(instance) = self.instances.get_mut(pair).filter(|_| !timeline.has_ended()) else {
             return;
         };
-        let context = &mut Context { timeline, daemons, is_large, serial };
+        let context = &mut Context { timeline, daemons, scale: *scale, serial };
         change(instance, context);
         self.effects.extend(instance.reconcile(context).map(Effect::Order));
         self.instances.review(pair);

@@ -28,8 +28,11 @@ const CLOCK_ERROR: Nanos = Nanos::from_millis(1000);
 pub enum ToolError {
     #[error("cannot announce `{name}`: {cause}")]
     Malformed { name: String, cause: &'static str },
-    #[error("the run already has another metric called `{0}`, and the first definition stands")]
-    Taken(String),
+    #[error(
+        "the run already has another metric called `{}` ({}, unit `{}`, operator {}), and the \
+         first definition stands", .0.name, .0.style, .0.unit, .0.operator
+    )]
+    Taken(Box<Metric>),
     #[error("a run takes at most {MOST_METRICS} metrics from tools")]
     TooManyMetrics,
     #[error("push at most {MOST_VALUES} values at once")]
@@ -95,7 +98,7 @@ impl DataManager {
         let Some(Announced { metric: known, feeds }) =
             self.announced.get_mut(&key).filter(|it| is_alike(&it.metric, &metric))
         else {
-            return Err(ToolError::Taken(metric.name).into());
+            return Err(ToolError::Taken(self.announced[&key].metric.clone().into()).into());
         };
         if !matches!(known.style, Style::Derived(_)) {
             let until = self.timeline.now;
@@ -108,8 +111,8 @@ impl DataManager {
     }
 
     fn define(&mut self, key: &str, metric: &Metric) -> Result<(), RequestError> {
-        if self.catalog.find(&metric.name).is_ok() {
-            return Err(ToolError::Taken(metric.name.clone()).into());
+        if let Ok(known) = self.catalog.find(&metric.name) {
+            return Err(ToolError::Taken(known.into_owned().into()).into());
         }
         if self.announced.len() >= MOST_METRICS {
             return Err(ToolError::TooManyMetrics.into());

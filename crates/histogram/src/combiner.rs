@@ -260,13 +260,18 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
     }
 
     /// The components.
-    pub fn keys(&self) -> impl Iterator<Item = K> {
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = K> {
         self.components.keys().copied()
     }
 
     /// Whether `key` is a component.
     pub fn has(&self, key: K) -> bool {
         self.components.contains_key(&key)
+    }
+
+    /// Brings the state of `key` into the cache.
+    pub fn prefetch(&self, key: K) {
+        std::hint::black_box(self.components.get(&key).map(|it| (it.owed, it.total, it.stage)));
     }
 
     /// The components that have been asked and have not answered.

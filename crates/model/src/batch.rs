@@ -51,6 +51,8 @@ pub struct Collect {
     pub pair: Pair,
     /// How often to read it.
     pub period: Nanos,
+    /// It needs no batch sooner than this after the one before.
+    pub tick: Nanos,
     /// If not zero, readings wait for the next multiple of this, and most rows then come
     /// [`Reduced`]. The first reading does not wait, nor one that ends a phase or the collection.
     pub spell: Nanos,

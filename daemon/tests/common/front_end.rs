@@ -84,7 +84,8 @@ impl FrontEnd {
     pub fn enable_every(&self, pair: &str, period: Nanos) {
         let pair: paradyn_model::Pair = pair.parse().unwrap();
         let id = self.service.state().heard.expect(pair.clone());
-        self.order(Order::Collect(Collect { id, pair, period, spell: Nanos::ZERO, trace: false }));
+        let (tick, spell, trace) = Default::default();
+        self.order(Order::Collect(Collect { id, pair, period, tick, spell, trace }));
     }
 
     /// Orders a collection, and waits until it has begun or been refused.

@@ -28,11 +28,12 @@ impl TryFrom<pb::Hello> for Hello {
 impl From<Order> for pb::Order {
     fn from(order: Order) -> Self {
         let kind = match order {
-            Order::Collect(Collect { id, pair, period, spell, trace }) => {
+            Order::Collect(Collect { id, pair, period, tick, spell, trace }) => {
                 Kind::Collect(pb::Collect {
                     id: id.0,
                     pair: Some(pair.into()),
                     period: period.0,
+                    tick: tick.0,
                     spell: spell.0,
                     trace,
                 })
@@ -51,11 +52,12 @@ impl TryFrom<pb::Order> for Order {
     type Error = WireError;
     fn try_from(order: pb::Order) -> Result<Self, WireError> {
         Ok(match order.kind.ok_or(WireError::Missing("order"))? {
-            Kind::Collect(pb::Collect { id, pair, period, spell, trace }) => {
+            Kind::Collect(pb::Collect { id, pair, period, tick, spell, trace }) => {
                 Self::Collect(Collect {
                     id: CollectionId(id),
                     pair: required(pair, "pair")?,
                     period: Nanos(period),
+                    tick: Nanos(tick),
                     spell: Nanos(spell),
                     trace,
                 })

@@ -137,6 +137,7 @@ fn orders_round_trip() {
         id: CollectionId(1),
         pair: pair(),
         period: Nanos(2),
+        tick: Nanos(4),
         spell: Nanos(3),
         trace: true,
     };

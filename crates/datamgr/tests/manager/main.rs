@@ -7,6 +7,7 @@ mod nodes;
 mod notices;
 mod reference;
 mod rig;
+mod scale;
 mod table;
 mod tools;
 mod totals;
