@@ -140,8 +140,10 @@ pub fn bind(listen: &Listen) -> Result<Bound> {
     // `localhost` is the near end of an ssh tunnel.
     let usual = [CERTIFIED_NAME, "localhost", "127.0.0.1"].map(String::from);
     let own = addresses.iter().chain(&listen.host).filter(|name| name.is_ascii()).cloned();
-    let certified =
-        rcgen::generate_simple_self_signed(Vec::from_iter(usual.into_iter().chain(own)))?;
+    // With the library's own choice, P-384, handshakes take most of the time of a large job's start.
+    let signing_key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+    let names = rcgen::CertificateParams::new(Vec::from_iter(usual.into_iter().chain(own)))?;
+    let certified = CertifiedKey { cert: names.self_signed(&signing_key)?, signing_key };
     Ok(Bound { port: listener.local_addr()?.port(), listener, addresses, certified })
 }
 
