@@ -5,7 +5,8 @@ import random
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -41,6 +42,41 @@ def run(command: Sequence[str], folder: Path, env: Mapping[str, str] | None = No
     return Finished(seconds, done.stdout)
 
 
+@contextmanager
+def serving(
+    command: Sequence[str], folder: Path, env: Mapping[str, str] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs `command` in the background, and ends it afterwards if it is still there."""
+    quiet, full_env = subprocess.DEVNULL, {**os.environ, **(env or {})}
+    with subprocess.Popen(command, cwd=folder, env=full_env, stdout=quiet, stderr=quiet) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def wait_for(attempt: Callable[[], T | None]) -> T:
+    """Repeats `attempt` until it gives something. A refused connection counts as nothing yet."""
+    for _ in range(1000):
+        with suppress(ConnectionRefusedError):
+            if found := attempt():
+                return found
+        time.sleep(0.02)
+    raise SystemExit("A program did not get ready")
+
+
+def cpu_seconds(pid: int) -> float:
+    """For how long the living threads of a process have run."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+def peak_megabytes(pid: int) -> float:
+    """The most that a process has had resident."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
 def interleave(cases: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, list[T]]:
     """Measures each case once a round, in an order that changes, so that drift hits all alike."""
     figures: dict[str, list[T]] = {name: [] for name in cases}
@@ -53,6 +89,8 @@ def interleave(cases: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, l
 
 def spread(figures: Sequence[float], digits: int = 1) -> str:
     """The median, then the quartiles."""
+    if len(figures) == 1:
+        return f"{figures[0]:.{digits}f}"
     low, median, high = statistics.quantiles(figures, n=4, method="inclusive")
     return f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
