@@ -1,8 +1,8 @@
 //! What a pair would cost, before anyone enables it.
 
 use anyhow::Result;
-use paradyn_api::{Client, ClientError};
-use paradyn_model::answer::Query;
+use paradyn_api::Client;
+use paradyn_model::answer::{Answer, Query};
 use paradyn_model::cost::{self, Events};
 use paradyn_model::{Catalog, Pair};
 
@@ -24,24 +24,19 @@ pub struct Prediction {
 impl Forecast {
     /// From the means of the run so far.
     pub async fn read(client: &Client) -> Result<Self> {
-        let rate = |metric| async move {
-            let query = Query { totals_only: true, ..Query::global(Pair::whole(metric)) };
-            match client.read(query).await {
-                Ok(answer) => Ok(answer.series.total.map(|it| it / answer.series.measured.secs())),
-                Err(ClientError::NotCollected(_)) => Ok(None),
-                Err(error) => Err(error),
-            }
+        let query = |metric| Query { totals_only: true, ..Query::global(Pair::whole(metric)) };
+        let queries = ["cpu", "region_calls", "sync_ops", "omp_tasks", "omp_chunks"].map(query);
+        let rate = |answer: Option<Answer>| {
+            let series = answer?.series;
+            Some(series.total? / series.measured.secs()).filter(|rate| rate.is_finite())
         };
-        let threads = rate("cpu").await?.unwrap_or(1.0).max(1.0);
-        let mut rates = [None; 4];
-        for (slot, metric) in
-            rates.iter_mut().zip(["region_calls", "sync_ops", "omp_tasks", "omp_chunks"])
-        {
-            *slot = rate(metric).await?.filter(|it| it.is_finite()).map(|it| it / threads);
-        }
-        let [Some(regions), Some(waits), Some(tasks), Some(chunks)] = rates else {
+        let rates = Vec::from_iter(client.read_all(queries.into()).await?.into_iter().map(rate));
+        let [cpu, Some(regions), Some(waits), Some(tasks), Some(chunks)] = rates[..] else {
             return Ok(Self::default());
         };
+        let threads = cpu.unwrap_or(1.0).max(1.0);
+        let [regions, waits, tasks, chunks] =
+            [regions, waits, tasks, chunks].map(|it| it / threads);
         Ok(Self { events: Some(Events { regions, waits, tasks, chunks }) })
     }
 

@@ -132,8 +132,8 @@ impl Reader<'_> {
         &self,
         daemons: &[DaemonStatus],
     ) -> Result<Result<Efficiency, Missing>> {
-        let asked = paradyn_efficiency::queries(&self.phase.name).map(|query| self.ask(query));
-        let mut answers = futures_util::future::try_join_all(asked).await?.into_iter();
+        let asked = paradyn_efficiency::queries(&self.phase.name);
+        let mut answers = self.client.read_all(asked.into()).await?.into_iter();
         let launched = DaemonStatus::ranks_of(daemons).map_or(0, |ranks| ranks.launched);
         Ok(paradyn_efficiency::of(&std::array::from_fn(|_| answers.next().flatten()), launched))
     }

@@ -107,7 +107,11 @@ impl Drop for Screen {
 fn give_back() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
         terminal::disable_raw_mode().ok();
-        execute!(stdout(), style::ResetColor, terminal::LeaveAlternateScreen, cursor::Show).ok();
+        // After a resize, tmux would spill what is left on this screen into the other.
+        let (clear, leave) =
+            (terminal::Clear(terminal::ClearType::All), terminal::LeaveAlternateScreen);
+        execute!(stdout(), style::ResetColor, cursor::MoveTo(0, 0), clear, leave, cursor::Show)
+            .ok();
     }
 }
 

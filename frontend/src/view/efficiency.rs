@@ -6,20 +6,31 @@ use serde_json::{Value, json};
 use super::json::merged;
 use super::table::Table;
 
-/// A program that is not parallel, or a run that did not ask, gets no word about them.
-pub fn render(efficiency: &Result<Efficiency, Missing>) -> String {
+/// The factors worth telling, by name, or a sentence on why there are none. A program that is not
+/// parallel, or a run that did not ask, gets no word about them.
+pub fn factors(
+    efficiency: &Result<Efficiency, Missing>,
+) -> Result<Vec<(&'static str, Factors)>, String> {
     let Efficiency { overall, mpi, openmp, .. } = match efficiency {
         Ok(efficiency) => *efficiency,
-        Err(Missing::Serial | Missing::NotCollected | Missing::Unobserved) => return String::new(),
-        Err(reason) => return format!("No efficiencies: {reason}.\n"),
+        Err(Missing::Serial | Missing::NotCollected | Missing::Unobserved) => return Ok(Vec::new()),
+        Err(reason) => return Err(format!("No efficiencies: {reason}.")),
     };
     let both = overall.filter(|_| mpi.is_some() && openmp.is_some());
+    let all = [("overall", both), ("MPI", mpi), ("OpenMP", openmp)];
+    Ok(all.into_iter().filter_map(|(name, factors)| Some((name, factors?))).collect())
+}
+
+pub fn render(efficiency: &Result<Efficiency, Missing>) -> String {
+    let all = match factors(efficiency) {
+        Ok(all) if all.is_empty() => return String::new(),
+        Ok(all) => all,
+        Err(sentence) => return sentence + "\n",
+    };
     let mut table = Table::new(&["efficiency", ">parallel", ">load balance", ">communication"]);
-    for (name, factors) in [("overall", both), ("MPI", mpi), ("OpenMP", openmp)] {
-        if let Some(Factors { parallel, load_balance, communication }) = factors {
-            let [a, b, c] = [parallel, load_balance, communication].map(|it| format!("{it:.2}"));
-            table.row(&[&name, &a, &b, &c]);
-        }
+    for (name, Factors { parallel, load_balance, communication }) in all {
+        let [a, b, c] = [parallel, load_balance, communication].map(|it| format!("{it:.2}"));
+        table.row(&[&name, &a, &b, &c]);
     }
     table.render()
 }

@@ -1,7 +1,7 @@
 //! Findings, for people: as text and as Markdown.
 
 use paradyn_model::diagnosis::{Diagnosis, Finding, Verdict};
-use paradyn_model::{Nanos, Phase};
+use paradyn_model::{Nanos, Phase, PhaseId};
 
 use super::{lines, printable, seconds};
 
@@ -40,9 +40,15 @@ pub struct Findings<'a> {
     pub live: bool,
 }
 
-pub fn title(finding: &Finding) -> String {
+/// What is wrong, in a few words.
+pub fn name(finding: &Finding) -> &str {
     let title = TITLES.iter().find(|(name, _)| *name == finding.hypothesis);
-    let title = title.map_or(finding.hypothesis.as_str(), |(_, title)| title);
+    title.map_or(&finding.hypothesis, |(_, title)| title)
+}
+
+/// The same, and what there is to gain.
+pub fn title(finding: &Finding) -> String {
+    let title = name(finding);
     match finding.saving {
         Some(..0.005) => format!("{title}, with little to gain"),
         Some(saving) => format!("{title}, about {:.0}% to gain", saving * 100.0),
@@ -120,6 +126,9 @@ impl Findings<'_> {
             || (could_not("Oversubscription") && could_not("CPUBound"))
         {
             format!("Too little was measured for a diagnosis{so_far}.")
+        } else if self.live && self.phase.id != PhaseId::GLOBAL {
+            // The latest round may be older than the phase.
+            "No bottleneck has been found in this phase so far.".to_owned()
         } else if could_not("LoadImbalance")
             && could_not("LockContention")
             && could_not("LateSender")

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use paradyn_model::answer::{Answer, Details, Percentiles, Row, Series};
+use paradyn_model::answer::{Answer, Details, Percentiles, Point, PointState, Row, Series};
 use paradyn_model::{Style, Tree};
 
 use super::details;
@@ -94,10 +94,16 @@ pub fn as_tree(rows: &[Row]) -> Vec<&Row> {
     sorted
 }
 
-/// A row's course on a scale of its own: `·` where data is missing, blank where it is zero.
+/// A row's course on a scale of its own: `·` where data is missing, `?` where some daemon's is,
+/// and blank where it is zero.
 pub fn sparkline(series: &Series, most: usize) -> String {
     let columns = resample(&series.points, most.min(series.points.len()));
     let top = columns.iter().flatten().map(|point| point.value).fold(f64::MIN_POSITIVE, f64::max);
     let block = |value: f64| BLOCKS[((value / top * 8.0).ceil() as usize).min(8)];
-    columns.iter().map(|column| column.map_or('·', |point| block(point.value))).collect()
+    let mark = |column: &Option<Point>| match column {
+        None => '·',
+        Some(point) if point.state == PointState::Partial => '?',
+        Some(point) => block(point.value),
+    };
+    columns.iter().map(mark).collect()
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
-use paradyn_api::{Client, ClientError};
+use paradyn_api::Client;
 use paradyn_model::answer::{Answer, Query};
 use paradyn_model::{Pair, Phases, Tree};
 
@@ -25,16 +25,15 @@ pub async fn snapshot(client: &Client, wanted: Wanted) -> Result<Snapshot> {
     let (status, phases, metrics, diagnosis) =
         tokio::try_join!(client.status(), client.phases(), client.metrics(), client.diagnosis())?;
     let phases = Phases::restore(phases).unwrap_or_default();
-    let phase = phases.find(&wanted.phase)?.clone();
+    // The archive of a front end that was killed may lack the last phases.
+    let phase = phases.find(&wanted.phase).unwrap_or(&phases.all()[0]).clone();
     let basics =
         Basics { status, phases, phase, catalog: metrics.into_iter().collect(), diagnosis };
     let content = Source { reader: Reader { client, phase: &basics.phase }, basics: &basics };
     let content = match content.of(&wanted).await {
         Ok(content) => content,
-        Err(error) => match error.downcast()? {
-            ClientError::Refused(reason) => Content::Refused(reason),
-            other => return Err(other.into()),
-        },
+        Err(error) if super::is_gone(&error) => return Err(error),
+        Err(error) => Content::Refused(format!("{error:#}")),
     };
     Ok(Snapshot { wanted, basics, content })
 }
@@ -59,13 +58,13 @@ impl Source<'_> {
                 Some(rows) => Content::Table(Box::new(rows)),
                 None => Content::NotCollected,
             },
-            Page::Plot { pair, .. } => match self.whole(pair).await? {
+            Page::Plot { pair, .. } => match self.reader.ask(self.whole(pair)).await? {
                 Some(answer) => Content::Plot(Box::new(answer)),
                 None => Content::NotCollected,
             },
             Page::Plots => {
-                let answers =
-                    try_join_all(wanted.pairs.iter().map(|pair| self.whole(pair))).await?;
+                let queries = wanted.pairs.iter().map(|pair| self.whole(pair)).collect();
+                let answers = self.reader.client.read_all(queries).await?;
                 Content::Plots(wanted.pairs.iter().cloned().zip(answers).collect())
             }
             Page::Finding(_) | Page::Health | Page::Help => Content::Basics,
@@ -76,8 +75,8 @@ impl Source<'_> {
         Query { phase: self.basics.phase.name.clone(), ..Query::global(pair) }
     }
 
-    async fn whole(&self, pair: &Pair) -> Result<Option<Answer>> {
-        self.reader.ask(Query { limit: 1, ..self.query(pair.clone()) }).await
+    fn whole(&self, pair: &Pair) -> Query {
+        Query { limit: 1, ..self.query(pair.clone()) }
     }
 
     async fn rows(&self, pair: Pair, most: usize, filter: &str) -> Result<Option<Rows>> {

@@ -109,7 +109,11 @@ impl Menu {
     /// Of `pair`, then of all that the page is about.
     pub fn breakdowns(app: &App, pair: &Pair) -> Result<Self, String> {
         let wider = app.visit().page.pair().filter(|it| it.focus != pair.focus);
-        let splits = |pair: &Pair| Vec::from_iter(Tree::ALL.iter().map(|&it| pair.clone().by(it)));
+        let splits = |pair: &Pair| {
+            // Enter splits a row by its own tree.
+            let others = Tree::ALL.iter().filter(|&&tree| pair.focus.path(tree).is_none());
+            Vec::from_iter(others.map(|&tree| pair.clone().by(tree)))
+        };
         let pairs = [pair].into_iter().chain(wider).flat_map(splits);
         Self::showing(app, "Break it down how?", pairs, Pair::to_string)
     }
@@ -198,6 +202,9 @@ impl App {
             }
             (KeyCode::Enter, Purpose::Enable) => match self.checked(&prompt) {
                 Ok(pair) => return self.send(format!("Enabling {pair}"), Request::Enable(pair)),
+                Err(_) if count > 0 && !text.is_empty() => {
+                    return self.press_in_prompt(prompt, KeyCode::Tab.into());
+                }
                 Err(error) => self.warn(format!("{error:#}")),
             },
             (KeyCode::Down, _) if count > 0 => {

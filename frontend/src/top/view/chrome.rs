@@ -8,7 +8,7 @@ use super::health;
 use super::text::{
     BAD, FAINT, GOOD, Lines, PLAIN, SELECTED, STRONG, clip, shorten, width_of, wrap,
 };
-use crate::top::state::{self, App, Basics, Dialog, Link, Page, Purpose};
+use crate::top::state::{self, App, Basics, Content, Dialog, Link, Page, Purpose};
 use crate::view::report::place;
 use crate::view::seconds;
 
@@ -110,7 +110,8 @@ pub fn alerts(app: &App, width: usize) -> Lines {
 /// The keys that do something now, as far as they fit. The last always does.
 pub fn keys(app: &App, width: usize) -> Line<'static> {
     let page = &app.visit().page;
-    let (is_table, is_plots) = (matches!(page, Page::Table(_)), *page == Page::Plots);
+    let (is_table, is_plots) =
+        (matches!(app.visit().content, Some(Content::Table(_))), *page == Page::Plots);
     let is_live = app.is_live() && *page != Page::Help;
     let offered: &[(bool, &str, &str)] = match &app.dialog {
         Some(Dialog::Menu(_)) => {

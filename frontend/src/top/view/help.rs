@@ -19,7 +19,6 @@ const HELP: &[(&str, &str)] = &[
     ("P", "choose the phase to show"),
     ("q Ctrl-C", "quit; the run and all that you enabled go on"),
     ("Ctrl-Z Ctrl-L", "suspend; repaint"),
-    ("", ""),
     ("· ╌", "on a time axis: not measured; partly measured"),
     ("? ~", "lacking some daemon's data; still open"),
     ("░", "up to a level's peak"),

@@ -1,14 +1,13 @@
 //! The first page: the answer, then where the time goes.
 
-use paradyn_efficiency::{Efficiency, Missing};
+use paradyn_efficiency::{Efficiency, Factors, Missing};
 use paradyn_model::Tree;
-use ratatui::text::Line;
 
 use super::body::Body;
 use super::findings;
 use super::table::Layout;
-use super::text::{FAINT, PLAIN, STRONG, clip, hang};
 use crate::top::state::{App, Basics, Rows};
+use crate::view::efficiency::factors;
 use crate::view::report::NEGLIGIBLE;
 use crate::view::seconds;
 
@@ -62,30 +61,15 @@ pub fn draw(
 }
 
 fn efficiencies(body: &mut Body, efficiency: &Result<Efficiency, Missing>) {
-    let Efficiency { overall, mpi, openmp, .. } = match efficiency {
-        Ok(efficiency) => *efficiency,
-        Err(Missing::Serial | Missing::NotCollected | Missing::Unobserved) => return,
-        Err(reason) => {
-            return body.lines.push(Line::styled(
-                clip(&format!("No efficiencies: {reason}."), body.width),
-                FAINT,
-            ));
-        }
+    let line = |(name, it): &(&str, Factors)| {
+        let Factors { parallel, load_balance, communication } = it;
+        let parts = format!("load balance {load_balance:.2} × communication {communication:.2}");
+        format!("Efficiency, {name}: {parallel:.2} = {parts}")
     };
-    let both = overall.filter(|_| mpi.is_some() && openmp.is_some());
-    body.gap();
-    for (name, factors) in [("Parallel", both), ("MPI", mpi), ("OpenMP", openmp)] {
-        let Some(it) = factors else { continue };
-        let text = format!(
-            "{name} efficiency {:.2} = load balance {:.2} × communication {:.2}",
-            it.parallel, it.load_balance, it.communication
-        );
-        let is_part = both.is_some() && name != "Parallel";
-        body.lines.extend(hang(
-            if is_part { "  " } else { "" },
-            &text,
-            body.width,
-            if is_part { PLAIN } else { STRONG },
-        ));
+    let lines =
+        factors(efficiency).map_or_else(|why| vec![why], |all| all.iter().map(line).collect());
+    if !lines.is_empty() {
+        body.gap();
     }
+    lines.iter().for_each(|line| body.say(line));
 }

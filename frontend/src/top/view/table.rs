@@ -152,6 +152,9 @@ impl<'a> Layout<'a> {
             (Tree::Code | Tree::Machine | Tree::Region, _) => {
                 names[self.shared.min(names.len().saturating_sub(1))..].join("/")
             }
+            (_, [kind, rest @ ..]) if kind == "Message" && !rest.is_empty() => {
+                rest.join(" ").trim_end_matches(" MPI_COMM_WORLD").to_owned()
+            }
             _ => names.join(" "),
         }
     }

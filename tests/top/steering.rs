@@ -1,0 +1,141 @@
+//! What a user does with the keys, checked with the commands.
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, assert_has, eventually};
+use crate::tmux::Tmux;
+use crate::{idle, spinning};
+
+const HOT: &str = "cpu@/Code/steps/spin_until";
+
+fn is_collecting(status: &Value) -> bool {
+    let mut instances = status["instances"].as_array().unwrap().iter();
+    instances.any(|it| it["focus"] == "/Code/steps/spin_until" && it["collecting"] == true)
+}
+
+#[test]
+fn a_pair_is_enabled_plotted_through_a_phase_and_a_fold_and_disabled() {
+    let (sandbox, mut run) = spinning("--no-consult --tunable buckets=20");
+    let tmux = Tmux::new(&sandbox);
+    tmux.top("");
+    tmux.wait_for(&["LIVE", "Nothing is being collected"]);
+
+    tmux.press(&["2"]);
+    tmux.wait_for(&["It is not being collected"]);
+    tmux.press(&["e"]);
+    tmux.wait_for(&["enable: cpu by Code", "Predicted cost: 0."]);
+    tmux.press(&["Enter"]);
+    tmux.wait_for(&["Enabled cpu by Code", "spin_until "]);
+
+    tmux.press(&["e", "cpu@UNTIL"]);
+    tmux.wait_for(&["\n /Code/steps/spin_until"]);
+    tmux.press(&["Tab", "Enter"]);
+    tmux.wait_for(&["[6 Plots]", &format!(">{HOT}"), "s/s ┤", "█", "Total"]);
+    assert!(is_collecting(&sandbox.json("status")));
+
+    tmux.press(&["p", "solve", "Enter"]);
+    tmux.wait_for(&["Phase `solve` began at", "now in `solve`", "↑s"]);
+    assert_eq!(sandbox.json("phase list")[2]["name"], "solve");
+    tmux.until("a fold", |it| it.contains("buckets of") && !it.contains("buckets of 0.10 s"));
+    tmux.press(&["P", "Down", "Down", "Enter"]);
+    tmux.wait_for(&["spin_until, in phase `solve`", "Total"]);
+
+    tmux.press(&["d", "Enter"]);
+    tmux.wait_for(&["Its data is kept", "  kept"]);
+    assert!(!is_collecting(&sandbox.json("status")));
+
+    sandbox.touch("done");
+    assert!(run.wait().success());
+    let saved = sandbox.text(&format!("show {HOT} --phase solve --from a"));
+    let total = saved.lines().find(|line| line.starts_with("Total")).unwrap();
+    assert!(!tmux.wait_for(&["ENDED", total]).contains("Incomplete"));
+    tmux.press(&["q"]);
+    assert_eq!(tmux.status(), 0);
+}
+
+#[test]
+fn a_finding_opens_on_its_evidence_and_a_function_on_its_lines_live_and_saved() {
+    let (sandbox, mut run) = spinning("");
+    let tmux = Tmux::new(&sandbox);
+    tmux.top("");
+    tmux.wait_for(&["LIVE", ">1. ", "Hottest functions", "spin_until "]);
+    tmux.press(&["q"]);
+    assert_eq!(tmux.status(), 0);
+    // Which finding it is depends on the machine's load, and can change until the end.
+    let evidence = eventually("a saved finding", || {
+        sandbox.text("save --force b");
+        let report = sandbox.json("report --from b");
+        report["findings"][0]["evidence"][0]["metric"].as_str().map(str::to_owned)
+    });
+    sandbox.touch("done");
+    assert!(run.wait().success());
+
+    tmux.top("--from b");
+    tmux.wait_for(&["SAVED", "Incomplete: this was saved at"]);
+    tmux.press(&["Enter"]);
+    tmux.wait_for(&["Seen ", "Evidence", &evidence]);
+    tmux.press(&["2", "/", "SPIN_U", "Enter"]);
+    tmux.wait_for(&["1 of 1 with `SPIN_U`"]);
+    tmux.press(&["Enter"]);
+    tmux.wait_for(&["cpu on /Code/steps/spin_until, by Code", ">steps.c:"]);
+    tmux.press(&["e"]);
+    tmux.wait_for(&["An archive cannot be changed."]);
+}
+
+#[test]
+fn it_follows_a_resize_and_shows_odd_names_as_text() {
+    let (sandbox, _run) = idle();
+    sandbox.text("phase start '\x1b]2;x\x07移流'");
+    let tmux = Tmux::new(&sandbox);
+    tmux.top("--phase current");
+    for (columns, lines) in [(132, 40), (20, 4), (80, 24)] {
+        tmux.ask(&["resize-window", "-x", &columns.to_string(), "-y", &lines.to_string()]);
+        tmux.until("the new size", |screen| {
+            let (first, last) = (screen.lines().next().unwrap(), screen.lines().last().unwrap());
+            // Two of the characters take two cells each.
+            let fills = first.ends_with("LIVE") && first.chars().count() + 2 == columns;
+            if lines < 8 {
+                first.starts_with("Too small")
+            } else {
+                fills && last.ends_with("q quit")
+            }
+        });
+    }
+    tmux.wait_for(&[r"phase `\u{1b}]2;x\u{7}移流`"]);
+    assert_ne!(tmux.ask(&["display", "-p", "#{pane_title}"]), "x\n");
+}
+
+#[test]
+fn no_color_turns_colours_off_and_keeps_the_cursor_visible() {
+    let (sandbox, _run) = idle();
+    let tmux = Tmux::new(&sandbox);
+    for has_colour in [true, false] {
+        tmux.top("");
+        tmux.press(&["6"]);
+        tmux.wait_for(&["LIVE", ">rss", "█"]);
+        let styled = tmux.ask(&["capture-pane", "-p", "-e"]);
+        assert_eq!(styled.contains("\x1b[38;"), has_colour, "{styled:?}");
+        assert_has(&styled, &["\x1b[7m"]);
+        tmux.press(&["q"]);
+        assert_eq!(tmux.status(), 0);
+        tmux.press(&["export NO_COLOR=1", "Enter"]);
+    }
+}
+
+#[test]
+fn what_cannot_be_shown_is_an_error_in_plain_text() {
+    let sandbox = Sandbox::new();
+    assert_has(&sandbox.error("top"), &["needs a terminal", "ssh -t", "paradyn-fe report"]);
+    assert_has(&sandbox.error("top --interval 0"), &["0.1 s"]);
+    sandbox.text("run -o a --no-consult -- true");
+    let tmux = Tmux::new(&sandbox);
+    for (line, error) in [
+        ("$FE top", "no front end of yours is running"),
+        ("TERM=dumb $FE top", "can move its cursor"),
+        ("$FE top --from a --phase nope", "there is no phase `nope`"),
+    ] {
+        tmux.press(&[line, "Enter"]);
+        tmux.wait_for(&[error]);
+        tmux.wait_for_shell();
+    }
+}
