@@ -86,3 +86,17 @@ fn after_a_killed_front_end_it_shows_the_archive_or_says_why_not() {
         assert_eq!(tmux.status(), 0);
     }
 }
+
+#[test]
+fn a_daemon_that_falls_silent_is_told_of_until_it_is_back() {
+    let (sandbox, _run) = idle();
+    let daemon = sandbox.json("status")["daemons"][0]["pid"].clone();
+    // Having nothing to send is not silence.
+    sandbox.text("disable rss");
+    let tmux = Tmux::new(&sandbox);
+    tmux.top("");
+    signal(daemon.clone(), Signal::STOP);
+    tmux.wait_for(&["LIVE", "has been silent since"]);
+    signal(daemon, Signal::CONT);
+    tmux.until("the daemon", |screen| screen.contains("LIVE") && !screen.contains("silent"));
+}

@@ -83,6 +83,32 @@ fn a_finding_opens_on_its_evidence_and_a_function_on_its_lines_live_and_saved() 
 }
 
 #[test]
+fn ranks_have_the_figures_of_show_and_open_on_their_threads() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("mpicc", "benches/faults/imbalance_ranks.c", &["-lm"]);
+    let pairs = "-e 'cpu by Machine' -e 'cpu by Code' -e mpi_time";
+    let job = "mpirun --allow-run-as-root --oversubscribe -n 2 ./imbalance_ranks";
+    sandbox.text(&format!("run -o a --no-consult {pairs} -- {job}"));
+    let figure = |metric: &str| {
+        let table = sandbox.text(&format!("show {metric} --by Machine --depth 2 --from a"));
+        let row = table.lines().find(|line| line.ends_with("/rank-0")).unwrap();
+        Vec::from_iter(row.split_whitespace().take(2)).join(" ")
+    };
+
+    let tmux = Tmux::new(&sandbox);
+    tmux.top("--from a");
+    tmux.press(&["5", "/", "rank-0", "Enter"]);
+    let screen =
+        tmux.wait_for(&["[5 Ranks]", "2 ranks on 1 node", "1 of 1 with `rank-0`", "in MPI"]);
+    let row = screen.lines().find(|line| line.starts_with(">rank-0")).expect(&screen);
+    assert_has(row, &[&figure("cpu"), &figure("mpi_time")]);
+    tmux.press(&["Enter"]);
+    tmux.wait_for(&["/rank-0, by Machine", ">thread-0"]);
+    tmux.press(&["b", "Enter"]);
+    tmux.wait_for(&["It was not collected. Run again with -e"]);
+}
+
+#[test]
 fn it_follows_a_resize_and_shows_odd_names_as_text() {
     let (sandbox, _run) = idle();
     sandbox.text("phase start '\x1b]2;x\x07移流'");
