@@ -61,3 +61,20 @@ fn a_call_in_progress_counts_from_a_late_enable(mpi: &'static str) {
     assert_eq!(job.saved("msg_bytes_recv /SyncObject/Message/MPI_Irecv").round(), 12.0);
     assert!(job.json("report --from a")["efficiency"]["parallel"].is_null());
 }
+
+for_each_mpi!(an_enable_within_a_skipped_call_gives_no_figure_until_that_ends_and_then_exact_ones);
+fn an_enable_within_a_skipped_call_gives_no_figure_until_that_ends_and_then_exact_ones(
+    mpi: &'static str,
+) {
+    let job = Job::of(mpi, "rapid.c", "");
+    let launcher = job.launcher(&format!("--no-consult -- {}", job.mpirun("2 ./app")));
+    let mut run = job.start("run", launcher);
+    eventually("the ranks", || job.path("ready").exists().then_some(()));
+    for metric in ["msg_bytes_recv", "mpi_time"] {
+        job.text(&format!("enable {metric}"));
+    }
+    job.assert_missing_until("mpi_time", "go");
+    job.touch("again");
+    assert!(run.wait().success());
+    assert_eq!(job.saved("msg_bytes_recv").round(), 2.0 * 100.0 * 4.0);
+}

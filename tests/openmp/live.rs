@@ -43,3 +43,19 @@ fn a_region_and_a_wait_in_progress_count_only_while_they_are_enabled() {
         assert_eq!(spells.count(), 2, "{states:?}");
     }
 }
+
+#[test]
+fn an_enable_within_a_skipped_region_gives_no_figure_until_that_ends_and_then_exact_ones() {
+    for compiler in RUNTIMES {
+        let app = Program::build(compiler, "rapid.c");
+        let mut run = app.start("run", app.launcher("--no-consult -- ./app"));
+        eventually("the wait", || app.path("waiting").exists().then_some(()));
+        let counts = [("region_calls", 200.0), ("omp_tasks", 400.0), ("sync_ops", 800.0)];
+        counts.iter().for_each(|(metric, _)| drop(app.text(&format!("enable {metric}"))));
+        app.text("enable sync_wait");
+        app.assert_missing_until("sync_wait", "release");
+        app.touch("again");
+        assert!(run.wait().success());
+        counts.iter().for_each(|&(metric, count)| assert_count(app.saved(metric), count));
+    }
+}

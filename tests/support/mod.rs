@@ -150,6 +150,17 @@ impl Sandbox {
         })
     }
 
+    /// Asserts that a live `metric` is not measured while `cpu` is, until the program is given `file`.
+    pub fn assert_missing_until(&self, metric: &str, file: &str) {
+        let is_over = |shown: &Value, seconds| shown["measured"].as_f64() > Some(seconds);
+        self.text("enable cpu");
+        self.until("show cpu", |shown| is_over(shown, 0.5));
+        let shown = self.json(&format!("show {metric}"));
+        assert!(!is_over(&shown, 0.2), "{shown}");
+        self.touch(file);
+        self.until(&format!("show {metric}"), |shown| is_over(shown, 0.2));
+    }
+
     /// Makes an empty file, which test programs wait for.
     pub fn touch(&self, name: &str) {
         File::create(self.path(name)).unwrap();

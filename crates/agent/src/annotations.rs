@@ -34,8 +34,8 @@ unsafe extern "C" fn annotate(what: c_int, name: *const u8, length: usize) {
     // SAFETY: the header and the module pass a name and its length.
     let name = if length == 0 { &[] } else { unsafe { core::slice::from_raw_parts(name, length) } };
     match what {
-        BEGIN_REGION => drop(Thread::current().inspect(|thread| thread.begin_user_region(name))),
-        END_REGION => drop(Thread::current().inspect(|thread| thread.end_user_region(name))),
+        BEGIN_REGION => drop(Thread::following().inspect(|thread| thread.begin_user_region(name))),
+        END_REGION => drop(Thread::following().inspect(|thread| thread.end_user_region(name))),
         START_PHASE => drop(Process::get().inspect(|process| process.start_phase(name))),
         _ => {}
     }

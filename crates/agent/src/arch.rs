@@ -14,6 +14,8 @@ pub struct Local {
     pub thread: Cell<usize>,
     /// Whether the thread is asking the loader for a symbol.
     pub is_resolving: Cell<bool>,
+    /// The skipped regions that it is in, as [`crate::recorder::is_skipping`] encodes them.
+    pub skipping: Cell<u32>,
 }
 
 core::arch::global_asm!(

@@ -81,7 +81,7 @@ functions! {
 #[inline(always)]
 fn recorder(site: usize) -> Option<&'static Thread> {
     running_job().filter(|_| !ompt::is_runtime(site))?;
-    Thread::current().filter(|thread| !thread.is_waiting())
+    Thread::following().filter(|thread| !thread.is_waiting() && !thread.is_in_skipped_call())
 }
 
 #[inline(always)]

@@ -46,6 +46,12 @@ impl Runtime {
         head(&UNIVERSAL).unwrap_or_else(|| Self::of_client(address))
     }
 
+    /// Whether one runtime serves everybody.
+    #[inline(always)]
+    pub fn is_universal() -> bool {
+        head(&UNIVERSAL).is_some()
+    }
+
     /// The runtime that serves LLVM's own calls from the code at `address`.
     pub fn llvms_of(address: usize) -> &'static Self {
         let usual = Self::of(address);

@@ -12,7 +12,7 @@ use crate::{MAGIC, Shared};
 pub struct Want(u32);
 
 impl Want {
-    /// Nothing: threads only keep their present state.
+    /// Nothing: threads at most keep their present state.
     pub const NOTHING: Self = Self(0);
     /// Counts, times and last arrivals of regions.
     pub const REGIONS: Self = Self(1);

@@ -31,7 +31,8 @@
 //!
 //! To collect, the daemon calls [`Control::want`], takes a baseline of the accounts, and reports
 //! growth from there. Totals mean nothing across a time in which they were not wanted. A reading
-//! can overshoot the next by nanoseconds, so keep the largest so far.
+//! can overshoot the next by nanoseconds, so keep the largest so far. A region or call
+//! that began while nothing was wanted may go unrecorded: see [`Segment::followed_from`].
 //!
 //! # Trust
 //!
@@ -67,7 +68,9 @@ pub use header::{Area, Header, Loss, Note, PhaseRequest};
 pub use node::{Binary, Kind, Node, Site};
 pub use ring::{History, Ring};
 pub use segment::{Allocate, Id, Link, Segment, Shared, UNIT};
-pub use slot::{LastJoin, MAX_ACCOUNTS, MAX_TEAMS, MAX_THREADS, Occupant, Slot, State, Ticket};
+pub use slot::{
+    LastJoin, MAX_ACCOUNTS, MAX_TEAMS, MAX_THREADS, Occupant, Skip, Slot, State, Ticket,
+};
 pub use text::Text;
 pub use timer::Timer;
 pub use traffic::{Flow, Peers, Rank, Traffic};

@@ -58,6 +58,15 @@ impl Occupant {
     }
 }
 
+/// What a thread leaves unfollowed while nothing is wanted, if it comes very often.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Skip {
+    /// An outermost parallel region, with all that its team does in it.
+    Region,
+    /// An MPI call.
+    Call,
+}
+
 /// See [`Slot::last_join`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LastJoin {
@@ -118,6 +127,8 @@ pub struct Slot {
     state: AtomicU64,
     /// The innermost region that it is a member of.
     ticket: AtomicU64,
+    /// By [`Skip`]: `u64::MAX` during one, and then the tick of its end, if anything was wanted.
+    skips: [AtomicU64; 2],
     /// Its past states.
     pub ring: Ring,
     /// The fields of [`Occupant`].
@@ -202,8 +213,29 @@ impl Slot {
     }
 }
 
+impl Segment<'_> {
+    /// The tick before which the process's accounts and states may be short, because something was
+    /// being skipped when they came to be wanted. It is `u64::MAX` while that lasts.
+    pub fn followed_from(self) -> u64 {
+        let skips = self.slots().flat_map(|(_, slot)| &slot.skips);
+        skips.map(|end| end.load(Acquire)).max().unwrap_or(0)
+    }
+}
+
 /// For the agent.
 impl Slot {
+    /// Says that the thread begins to skip something.
+    #[inline]
+    pub fn begin_skip(&self, skip: Skip) {
+        self.skips[skip as usize].store(u64::MAX, Release);
+    }
+
+    /// Says that it ended at `tick`, which may be zero if nothing is wanted.
+    #[inline]
+    pub fn end_skip(&self, skip: Skip, tick: u64) {
+        self.skips[skip as usize].store(tick, Release);
+    }
+
     /// Gives the slot to thread `tid`.
     pub fn occupy(&self, tid: u32) {
         let turn = u64::from(self.occupant().turn) + 1;

@@ -1,6 +1,6 @@
 //! Keeps what could not be observed from passing for nothing.
 
-use paradyn_model::{Focus, Path, Tree};
+use paradyn_model::{Focus, Path, ResourceId, Tree};
 use paradyn_shm::Want;
 
 use super::gap::Gap;
@@ -46,14 +46,17 @@ impl Sight {
         Value { whole, caveat: self.reason.clone().filter(|_| turn == Turn::Last), ..value }
     }
 
-    fn minds(&self, gap: &Gap, cx: &Context) -> bool {
-        // A focus on a thread takes in a part of its process.
-        let is_in_focus = self.machine.as_ref().is_none_or(|path| {
+    /// Whether the focus has any part of `process`, as one on a thread does.
+    pub fn takes_in(&self, process: ResourceId, cx: &Context) -> bool {
+        self.machine.as_ref().is_none_or(|path| {
             let mut path = path.clone();
-            path.segments.truncate(cx.registry[gap.process].depth);
-            cx.registry.is_within(gap.process, &path)
-        });
+            path.segments.truncate(cx.registry[process].depth);
+            cx.registry.is_within(process, &path)
+        })
+    }
+
+    fn minds(&self, gap: &Gap, cx: &Context) -> bool {
         let is_spared = gap.cause.hides_only_openmp() && !self.needs_openmp;
-        is_in_focus && gap.cause.affects(self.want) && !is_spared
+        self.takes_in(gap.process, cx) && gap.cause.affects(self.want) && !is_spared
     }
 }

@@ -84,7 +84,7 @@ fn intercept<const N: usize, F: Real<N>>(
     if !runtime.is_gomp {
         return crate::ompt::pass_on(runtime, function, body, || real(arguments));
     }
-    match Thread::current() {
+    match Thread::following() {
         Some(thread) => handle(Call { thread, runtime, site, arguments, real }),
         None => real(arguments),
     }

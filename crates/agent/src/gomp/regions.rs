@@ -8,7 +8,7 @@ use paradyn_shm::Kind;
 use super::sharing::Deal;
 use super::{Call, Function, Real};
 use crate::loader::function;
-use crate::recorder::{Team, Thread};
+use crate::recorder::{self, Team, Thread};
 use crate::runtime::Runtime;
 
 /// What a region's call does besides opening it.
@@ -32,13 +32,46 @@ pub struct Launch {
     opening: Cell<Opening>,
 }
 
+impl Launch {
+    #[inline(always)]
+    fn run(&self) {
+        // SAFETY: this is the call that the runtime would have made.
+        unsafe { function::<unsafe extern "C" fn(usize)>(self.body.get())(self.data.get()) }
+    }
+}
+
 /// A region that begins and ends within the call.
 #[inline(always)]
 pub(super) fn whole<const N: usize>(call: Call<N, impl Real<N>>, opening: Opening) -> usize {
+    // Among several runtimes, a worker must know its own.
+    let may_skip = !matches!(opening, Opening::Reductions) && Runtime::is_universal();
+    if may_skip && call.thread.skips_region(call.arguments[0]) {
+        return skip(call);
+    }
     let Some((_, arguments)) = fork(&call, opening) else { return call.forward() };
     let result = (call.real)(arguments);
     call.thread.join();
     result
+}
+
+/// Its threads run [`work_unseen`], and read a cache line that is written only when it changes.
+#[inline(always)]
+fn skip<const N: usize>(call: Call<N, impl Real<N>>) -> usize {
+    let (launch, mut arguments) = (&call.thread.outermost_team().launch, call.arguments);
+    if (launch.body.get(), launch.data.get()) != (arguments[0], arguments[1]) {
+        launch.body.set(arguments[0]);
+        launch.data.set(arguments[1]);
+    }
+    arguments[0] = work_unseen as *const () as usize;
+    arguments[1] = ptr::from_ref(launch).expose_provenance();
+    let result = (call.real)(arguments);
+    recorder::end_skipped_region();
+    result
+}
+
+extern "C" fn work_unseen(launch: &Launch) {
+    recorder::enter_skipped_region();
+    launch.run();
 }
 
 /// A region of GCC before 4.9, whose opener calls the outlined function itself, and then [`end`].
@@ -85,14 +118,11 @@ fn fork<const N: usize>(
 }
 
 extern "C" fn work(team: &'static Team) {
-    let (body, data) = (team.launch.body.get(), team.launch.data.get());
-    // SAFETY: this is the call that the runtime would have made.
-    let run = || unsafe { function::<unsafe extern "C" fn(usize)>(body)(data) };
-    let Some(thread) = Thread::current() else { return run() };
-    let runtime = Runtime::of(body);
+    let Some(thread) = Thread::current() else { return team.launch.run() };
+    let runtime = Runtime::of(team.launch.body.get());
     let outer = thread.gomp.runtime.replace(Some(runtime));
     enter(thread, runtime, team);
-    run();
+    team.launch.run();
     thread.arrive_at_end();
     thread.gomp.runtime.set(outer.or(Some(runtime)));
 }

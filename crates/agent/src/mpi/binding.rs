@@ -86,6 +86,7 @@ impl Target {
         if !is_known && !Library::is_behind(Scope::NEXT) {
             Process::note(Note::UnknownMpi);
         }
+        crate::recorder::note_use_of_mpi();
         let target = address | if is_known { KNOWN } else { 0 };
         let is_universal =
             provider.rank < objects_at_start() && Scope::NEXT.find(name) == Some(address);

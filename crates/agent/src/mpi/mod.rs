@@ -110,7 +110,13 @@ fn handle_as<const F: usize>(frame: Frame, symbol: Symbol) -> Outcome {
     }
     let site = if is_fortran { state.fortran.take().1 } else { caller };
     state.frame.set(frame.address());
-    let result = Measured { arguments: &arguments, thread, site, real: target.address() }.run();
+    let real = target.address();
+    let result = if call.is_skippable && thread.may_skip_call(site) {
+        let call = || thread.skip_call(|| arguments.forward(real));
+        requests::around_skipped(&arguments, &state.scratch, call)
+    } else {
+        Measured { arguments: &arguments, thread, site, real }.run()
+    };
     state.frame.set(0);
     Outcome::done(result)
 }

@@ -98,6 +98,37 @@ impl Requests {
     }
 }
 
+/// Makes a `call` that is skipped, and forgets the requests that it has freed.
+#[inline(always)]
+pub fn around_skipped<const F: usize>(
+    arguments: &Arguments<F>,
+    scratch: &Scratch,
+    call: impl FnOnce() -> usize,
+) -> usize {
+    if !arguments.call().has(Parameter::Requests) {
+        return call();
+    }
+    let handles = room(&scratch.handles, length(arguments)).unwrap_or_default();
+    let handle = |index| arguments.request_at(Parameter::Requests, index);
+    handles.iter().enumerate().for_each(|(index, it)| it.set(MaybeUninit::new(handle(index))));
+    let result = call();
+    for (index, before) in handles.iter().enumerate() {
+        // SAFETY: it has just been written.
+        let before = unsafe { before.get().assume_init() };
+        // Should another thread have the handle by now, its message only goes uncounted too.
+        if let Some(freed) = before.filter(|_| handle(index) != before) {
+            arguments.mpi.requests.0.get(freed).inspect(|place| place.is_filled.set(false));
+        }
+    }
+    result
+}
+
+/// How many requests a call is given.
+#[inline(always)]
+fn length<const F: usize>(arguments: &Arguments<F>) -> usize {
+    arguments.int(Parameter::Length).unwrap_or(1).max(0) as usize
+}
+
 /// One of the requests that a call was given.
 #[derive(Clone, Copy)]
 struct Given {
@@ -111,6 +142,7 @@ type Array<T> = Cell<Option<&'static [Cell<MaybeUninit<T>>]>>;
 #[repr(C)]
 pub struct Scratch {
     given: Array<Given>,
+    handles: Array<Option<usize>>,
     statuses: Array<[u64; 3]>,
 }
 
@@ -151,7 +183,7 @@ impl Batch {
     /// Takes the requests out of the table. [`Self::put_back`] must follow.
     #[inline(always)]
     pub fn take<const F: usize>(arguments: &Arguments<F>, scratch: &Scratch) -> Self {
-        let length = arguments.int(Parameter::Length).unwrap_or(1).max(0) as usize;
+        let length = length(arguments);
         let room = room(&scratch.given, length).unwrap_or_default();
         let (mut party, mut awaits_status) = (Sole::default(), false);
         for (index, place) in room.iter().enumerate() {

@@ -106,6 +106,8 @@ pub struct Call {
     pub is_persistent: bool,
     /// Whether it is a collective among the neighbours in a topology.
     pub is_among_neighbours: bool,
+    /// Whether it leaves nothing behind that a later call must know of, to be counted.
+    pub is_skippable: bool,
     arity: u8,
     positions: [u8; Parameter::Message as usize + 1],
     name_length: u8,
@@ -121,6 +123,7 @@ impl Call {
             new: Sort::Comm,
             is_persistent: contains(name.as_bytes(), "_init"),
             is_among_neighbours: contains(name.as_bytes(), "eighbor"),
+            is_skippable: false,
             arity: 0,
             positions: [ABSENT; _],
             name_length: name.len() as u8,
@@ -140,6 +143,18 @@ impl Call {
         if call.has(Parameter::Request) {
             call.kind = Kind::MpiLocal;
         }
+        let is_lasting =
+            call.is_persistent || call.has(Parameter::Message) || call.has(Parameter::New);
+        call.is_skippable = !is_lasting
+            && matches!(
+                role,
+                Role::Plain
+                    | Role::Point
+                    | Role::Probe
+                    | Role::Complete
+                    | Role::Collective(_)
+                    | Role::Remote
+            );
         call
     }
 

@@ -96,7 +96,7 @@ pub(super) extern "C" fn create(
     _has_dependences: c_int,
     call: usize,
 ) {
-    let Some(thread) = Thread::current() else { return };
+    let Some(thread) = Thread::following() else { return };
     if flags & TASKWAIT != 0 {
         await_dependences(thread, call);
     } else if flags & EXPLICIT != 0 {
@@ -155,7 +155,7 @@ pub(super) struct Dependence {
 }
 
 pub(super) unsafe extern "C" fn dependences(data: &Data, list: *const Dependence, count: c_int) {
-    let Some(thread) = Thread::existing() else { return };
+    let Some(thread) = Thread::following() else { return };
     thread.graph(|graph| {
         let task = match thread.ompt.frames.top() {
             Some(Frame::Dependences(_, wait)) => wait,
@@ -179,7 +179,7 @@ pub(super) unsafe extern "C" fn dependences(data: &Data, list: *const Dependence
 }
 
 pub(super) extern "C" fn schedule(prior: Option<&Data>, status: c_int, next: Option<&Data>) {
-    let Some(thread) = Thread::current() else { return };
+    let Some(thread) = Thread::following() else { return };
     match status {
         SWITCH | YIELD => switch(thread, prior, next),
         COMPLETE | CANCEL | DETACH => complete(thread, prior),

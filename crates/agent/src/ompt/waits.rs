@@ -9,7 +9,7 @@ use super::frames::{Frame, Stage};
 use crate::arch::local;
 use crate::gomp::Function;
 use crate::loader::function;
-use crate::recorder::Thread;
+use crate::recorder::{Thread, is_skipping};
 use crate::runtime::Runtime;
 
 /// Values of `ompt_sync_region_t`. Before libomp 19, `IMPLICIT` ends both loops and regions.
@@ -29,11 +29,19 @@ const ORDERED: c_int = 7;
 
 pub(super) extern "C" fn sync_region(kind: c_int, endpoint: c_int, _: usize, _: usize, _: usize) {
     if kind == TASKGROUP && endpoint == BEGIN {
-        Thread::current().inspect(|thread| thread.graph(|graph| graph.taskgroup_begin()));
+        Thread::following().inspect(|thread| thread.graph(|graph| graph.taskgroup_begin()));
     }
 }
 
 pub(super) extern "C" fn sync_wait(kind: c_int, endpoint: c_int, _: usize, _: usize, call: usize) {
+    if !is_skipping() {
+        follow_wait(kind, endpoint, call);
+    }
+}
+
+/// Apart, so that a skipped wait saves no registers.
+#[inline(never)]
+extern "C" fn follow_wait(kind: c_int, endpoint: c_int, call: usize) {
     let Some(thread) = Thread::current() else { return };
     match kind {
         REDUCTION | END_OF_TEAMS => {}
@@ -91,7 +99,7 @@ fn end(thread: &'static Thread, kind: c_int) {
 }
 
 pub(super) extern "C" fn acquire(kind: c_int, _hint: c_uint, _how: c_uint, lock: u64, call: usize) {
-    let Some(thread) = Thread::current().filter(|thread| !thread.ompt.is_testing.get()) else {
+    let Some(thread) = Thread::following().filter(|thread| !thread.ompt.is_testing.get()) else {
         return;
     };
     let kind = match kind {
@@ -129,7 +137,7 @@ export!(__kmpc_doacross_wait ["VERSION"] => doacross_wait);
 unsafe extern "C" fn doacross_wait(source: usize, thread_number: c_int, iteration: usize) {
     let call = local().caller.get();
     let real = Runtime::llvms_of(call).address(Function::__kmpc_doacross_wait);
-    let wait = Thread::current().map(|thread| (thread, thread.begin_wait(Kind::Ordered, call)));
+    let wait = Thread::following().map(|thread| (thread, thread.begin_wait(Kind::Ordered, call)));
     // SAFETY: it is the function that the program called, with its arguments.
     unsafe {
         function::<extern "C" fn(usize, c_int, usize)>(real)(source, thread_number, iteration)

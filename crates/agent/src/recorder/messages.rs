@@ -29,13 +29,18 @@ impl InMpi {
     pub fn clear(&self) {
         self.is_open.take();
     }
+
+    #[inline(always)]
+    pub fn is_open(&self) -> bool {
+        self.is_open.get()
+    }
 }
 
 impl Thread {
     /// The instant from which an MPI call is to count. No other event may come before its beginning.
     #[inline(always)]
     pub fn mpi_start(&self) -> Start {
-        if self.in_mpi.is_open.get() {
+        if self.in_mpi.is_open() | self.is_in_skipped_call() {
             self.end_abandoned_call();
         }
         Start(self.instant_to_begin(Want::MESSAGES))
@@ -67,6 +72,9 @@ impl Thread {
     #[cold]
     #[inline(never)]
     fn end_abandoned_call(&self) {
+        if self.is_in_skipped_call() {
+            self.end_skipped_call();
+        }
         self.end_mpi();
     }
 

@@ -12,6 +12,7 @@ mod loops;
 mod messages;
 mod pool;
 mod regions;
+mod skips;
 mod tasks;
 mod teams;
 mod waits;
@@ -28,6 +29,10 @@ use paradyn_shm::clock::Clock;
 use paradyn_shm::{Account, Control, Id, Kind, MAX_TEAMS, Node, Slot, State, Want};
 pub use pool::Pool;
 use regions::UserRegions;
+pub use skips::{
+    end_skipped_region, enter_skipped_region, is_skipping, note_use_of_mpi, skip_inner_region,
+    stop_skipping_as_worker,
+};
 pub use tasks::{Running, Task};
 use teams::Member;
 pub use teams::Team;
@@ -65,6 +70,7 @@ pub struct Thread {
     in_mpi: messages::InMpi,
     /// What the adapter for MPI keeps.
     pub mpi: crate::mpi::ThreadState,
+    skips: skips::Skips,
     user_regions: UserRegions,
     counters: counters::Counters,
     graph: UnsafeCell<graph::ThreadState>,

@@ -73,6 +73,12 @@ impl Thread {
         Self::existing().or_else(Self::begin)
     }
 
+    /// The same, unless it is in a skipped region.
+    #[inline(always)]
+    pub fn following() -> Option<&'static Self> {
+        if super::is_skipping() { None } else { Self::current() }
+    }
+
     /// The calling thread's recorder, if it has had an event.
     #[inline(always)]
     pub fn existing() -> Option<&'static Self> {
@@ -84,6 +90,7 @@ impl Thread {
     /// Leaves the parent's recorder, in a forked child.
     pub fn forget() {
         local().thread.set(NEW);
+        local().skipping.take();
     }
 
     #[cold]
@@ -137,6 +144,7 @@ impl Thread {
     /// A thread can end within anything, by `pthread_exit` or by being cancelled.
     fn close_everything(&self) {
         let at = self.instant(Want::REGIONS | Want::TASKS | Want::WAITS | Want::MESSAGES);
+        self.end_skips();
         self.stop_lingering(at, 0);
         let segment = self.process.room.segment();
         for (_, account) in self.slot.accounts(segment).filter(|(_, a)| a.timer.is_open()) {

@@ -7,7 +7,7 @@ use core::cell::Cell;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicPtr, AtomicU64};
 
-use paradyn_shm::{Id, Kind, Loss, Node, Slot, Ticket, Want};
+use paradyn_shm::{Id, Kind, Loss, Node, Slot, State, Ticket, Want};
 
 use super::loops::Share;
 use super::regions::Opened;
@@ -24,6 +24,7 @@ struct Notice {
     began: u64,
     /// When the team's previous region ended, if that is all that its dismissals say; otherwise zero.
     previous_end: u64,
+    /// `None` if it is skipped.
     region: Option<Id<Node>>,
     opener: u32,
 }
@@ -66,6 +67,22 @@ pub struct Team {
 const _: () = assert!(size_of::<crate::gomp::Launch>() + size_of::<Notice>() <= 64);
 
 const JOIN: usize = 2;
+
+impl Team {
+    /// Tells the members that the region is skipped. That moves no cache line if they know already.
+    #[inline(always)]
+    pub fn mark_skipped(&self) {
+        if !self.is_skipped() {
+            self.notice.take();
+        }
+    }
+
+    /// Whether it has been so marked since its last fork.
+    #[inline(always)]
+    pub fn is_skipped(&self) -> bool {
+        self.notice.get().region.is_none()
+    }
+}
 
 /// A thread's place in its innermost team.
 #[derive(Clone, Copy, Default)]
@@ -169,11 +186,18 @@ impl Thread {
         self.teams.get(self.open_teams.get().wrapping_sub(1))
     }
 
+    /// The team of the thread's outermost regions.
+    #[inline(always)]
+    pub fn outermost_team(&'static self) -> &'static Team {
+        &self.teams[0]
+    }
+
     /// The thread begins to work in `team`, as the `number`th of `size`. The opener is number zero.
     #[inline(always)]
     pub fn enter(&self, team: &'static Team, number: u32, size: u32) {
         let Notice { ticket, began, previous_end, region, opener } = team.notice.get();
         if number != 0 {
+            super::stop_skipping_as_worker();
             let at = self.instant(Want::TEAMS);
             let was_in_previous = ticket.follows(self.member.seat.get().ticket);
             self.stop_lingering(at, if was_in_previous { previous_end } else { 0 });
@@ -183,7 +207,7 @@ impl Thread {
             }
             self.region.set(region);
             self.opener.set(opener);
-            self.set_state(paradyn_shm::State::new(region, opener), at);
+            self.set_state(State::new(region, opener), at);
             let slot = core::ptr::from_ref(self.slot).cast_mut();
             match team.members.get(number as usize) {
                 Some(member) if member.load(Relaxed) != slot => member.store(slot, Relaxed),
@@ -213,12 +237,17 @@ impl Thread {
     /// A worker begins to work in a region that is not recorded.
     #[cold]
     pub fn enter_unknown_team(&self) {
+        super::stop_skipping_as_worker();
+        self.leave_team_for(State::default());
+    }
+
+    pub(super) fn leave_team_for(&self, state: State) {
         let at = self.instant(Want::NOTHING);
         self.stop_lingering(at, 0);
         self.region.take();
         self.opener.take();
         self.member.restore(Place::default());
-        self.set_state(paradyn_shm::State::default(), at);
+        self.set_state(state, at);
     }
 
     /// The thread has done its part of the region, and waits for the others.

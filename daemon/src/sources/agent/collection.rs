@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use paradyn_model::batch::{Mark, Tally};
 use paradyn_model::{Focus, Pair, ResourceId, Tree};
-use paradyn_shm::Kind;
+use paradyn_shm::{Kind, Want};
 use rustc_hash::FxHashMap;
 
 use super::metrics::{Figure, Nesting, Recipe};
@@ -54,14 +54,39 @@ pub struct Collection {
     /// Whether it has counted an inferred loop, and whether it has said so.
     has_inferred: bool,
     has_warned: bool,
+    /// The tick from which it counts.
+    pub began: u64,
+    /// Whether a part of the time since the last reading went unrecorded. Nothing counts then.
+    is_short: bool,
 }
 
 impl Collection {
-    pub fn new(recipe: Recipe, pair: &Pair, cx: &Context) -> Self {
+    pub fn new(recipe: Recipe, pair: &Pair, began: u64, cx: &Context) -> Self {
         let sight = Sight::new(recipe.class, &pair.focus, cx);
-        let (whole, rows, tallies, has_inferred, has_warned) = Default::default();
+        let (whole, rows, tallies, has_inferred, has_warned, is_short) = Default::default();
         let (focus, by) = (pair.focus.clone(), pair.by);
-        Self { recipe, focus, by, sight, whole, rows, tallies, has_inferred, has_warned }
+        Self {
+            recipe,
+            focus,
+            by,
+            sight,
+            whole,
+            rows,
+            tallies,
+            has_inferred,
+            has_warned,
+            began,
+            is_short,
+        }
+    }
+
+    /// `process` has been skipping a region or a call, which may have `class` in it.
+    pub fn miss(&mut self, process: ResourceId, class: Want, cx: &Context) {
+        self.is_short |= self.recipe.class.any(class) && self.sight.takes_in(process, cx);
+    }
+
+    pub fn takes(&self, kind: Kind) -> bool {
+        !self.is_short && self.recipe.takes(kind)
     }
 
     /// Adds the entries of one construct that it takes, as far as they lie in the focus.
@@ -128,7 +153,7 @@ impl Collection {
         let is_news = self.has_inferred && !std::mem::replace(&mut self.has_warned, true);
         let value = Value {
             note: is_news.then(|| INLINED_LOOPS.to_owned()),
-            whole: self.whole,
+            whole: if std::mem::take(&mut self.is_short) { f64::NAN } else { self.whole },
             rows: self.rows.take(turn),
             tallies: self.tallies.take(turn).into_iter().map(tally).collect(),
             ..Value::default()

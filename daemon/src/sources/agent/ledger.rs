@@ -45,8 +45,16 @@ pub struct Pass<'a> {
     /// The part of that which has just been turned on, whose totals so far mean nothing.
     pub fresh: Want,
     pub nanos_a_tick: f64,
-    /// Whether to read durations and culprits too, which costs several times as much.
-    pub is_thorough: bool,
+    pub depth: Depth,
+}
+
+/// How much of an account is read. Each takes in those before, and costs several times as much.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    #[default]
+    Totals,
+    Culprits,
+    Durations,
 }
 
 #[derive(Default)]
@@ -72,9 +80,9 @@ struct Seen {
     /// The count and the ticks when its class was turned on.
     base: (u64, u64),
     is_open: bool,
-    /// Whether its durations and culprits may have changed. They are written after the totals, so
-    /// this holds until they have been read in a pass that found the totals at rest.
-    is_stirred: bool,
+    /// How deep it is known to be unchanged. Culprits and durations are written after the totals,
+    /// so they must have been read in a pass that found the totals at rest.
+    settled: Depth,
     durations: Totals<u64>,
     culprits: Totals<u32>,
     traffic: Option<Box<Traffic>>,
@@ -95,7 +103,8 @@ impl Ledger {
             self.entries -= usize::from(known.occupant.is_some());
             let (first, before, now) = (gains.len(), slot.occupant(), now());
             // A thread that has ended may soon hand its slot on.
-            let pass = Pass { is_thorough: pass.is_thorough || before.has_ended, ..pass };
+            let pass =
+                if before.has_ended { Pass { depth: Depth::Durations, ..pass } } else { pass };
             for seen in known.accounts.iter_mut().filter(|seen| pass.wanted.any(seen.kind.class()))
             {
                 self.entries -= seen.entries();
@@ -123,7 +132,7 @@ impl SeenSlot {
         for (id, account) in slot.accounts(segment).take_while(|(id, _)| id.get() > newest) {
             let node = account.node.get().ok_or(Overwritten)?;
             let kind = segment.get(node).and_then(Node::kind).ok_or(Overwritten)?;
-            let (count, ticks, base, is_open, is_stirred, durations, culprits) = Default::default();
+            let (count, ticks, base, is_open, durations, culprits) = Default::default();
             let seen = Seen {
                 id,
                 node,
@@ -132,7 +141,7 @@ impl SeenSlot {
                 ticks,
                 base,
                 is_open,
-                is_stirred,
+                settled: Depth::Durations,
                 durations,
                 culprits,
                 traffic: None,
@@ -169,15 +178,13 @@ impl Seen {
             || ticks > self.ticks
             || is_open != self.is_open
             || Traffic::is_behind(self.traffic.as_deref(), account, segment);
-        let reads_details = is_fresh || (pass.is_thorough && (has_moved || self.is_stirred));
-        if !has_moved && !reads_details {
+        if !has_moved && !is_fresh && pass.depth <= self.settled {
             return Ok(None);
         }
-        self.is_stirred = has_moved;
-        let (mut durations, mut culprits) = Default::default();
-        if reads_details {
-            (durations, culprits) = details(account, slot, segment);
-        }
+        let depth = if is_fresh { Depth::Durations } else { pass.depth };
+        self.settled = if has_moved { Depth::Totals } else { depth };
+        let reads_details = depth > Depth::Totals;
+        let (durations, culprits) = details(account, slot, segment, depth);
         let read =
             |shared| self.traffic.get_or_insert_default().read(shared, segment, reads_details);
         let traffic = segment.follow(&account.traffic).map(read).transpose()?;
@@ -216,15 +223,24 @@ impl Seen {
     }
 }
 
-/// The running totals of an account's durations and culprits.
-fn details(account: &Account, slot: &Slot, segment: Segment) -> (Totals<u64>, Totals<u32>) {
-    let mut durations = account.durations.counts(segment).collect();
+/// The running totals of an account's durations and culprits, as far as `depth` goes.
+fn details(
+    account: &Account,
+    slot: &Slot,
+    segment: Segment,
+    depth: Depth,
+) -> (Totals<u64>, Totals<u32>) {
+    if depth == Depth::Totals {
+        return Default::default();
+    }
+    let mut durations: Option<Totals<u64>> =
+        (depth == Depth::Durations).then(|| account.durations.counts(segment).collect());
     let mut culprits = account.culprits.amounts(segment).collect();
     if let Some(join) = slot.last_join(segment, account) {
-        add(&mut durations, join.bucket, 1);
+        durations.iter_mut().for_each(|durations| add(durations, join.bucket, 1));
         join.culprit.inspect(|&tid| add(&mut culprits, tid, join.ticks));
     }
-    (durations, culprits)
+    (durations.unwrap_or_default(), culprits)
 }
 
 fn add<K: PartialEq>(totals: &mut Totals<K>, key: K, amount: u64) {

@@ -18,7 +18,7 @@ use paradyn_shm::{Kind, Want};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::collection::{Collection, Entry};
-use self::ledger::{Gain, Ledger, Overwritten, Pass};
+use self::ledger::{Depth, Gain, Ledger, Overwritten, Pass};
 use self::metrics::RECIPES;
 use crate::agents::{Cause, Image};
 use crate::clock;
@@ -31,6 +31,12 @@ const NAME: &str = "agent";
 /// It is also at most a third of the time since the first, so that short runs have culprits early.
 const PAUSE_A_PASS: u64 = 1000;
 const LONGEST_PAUSE: Nanos = Nanos::from_millis(4000);
+/// Durations have no course in time, and cost more to pass on than all the rest. The pause between
+/// two readings of them is the time since the first pass, up to this.
+const LONGEST_PAUSE_OF_DURATIONS: Nanos = Nanos::from_millis(2000);
+/// A region or call that was being skipped at an enable may last this long, in nanoseconds, before
+/// the time counts as not measured. The enable's own instant is no better known.
+const NEGLIGIBLE: f64 = 5e6;
 
 #[derive(Default)]
 pub struct AgentAccounts {
@@ -41,9 +47,12 @@ pub struct AgentAccounts {
     ledgers: FxHashMap<u64, Ledger>,
     /// The look that the last pass belongs to.
     passed: Nanos,
-    /// When durations and culprits are next due.
+    /// When culprits are next due, and when durations are.
     thorough_at: Nanos,
+    durations_at: Nanos,
     first_pass: Option<Nanos>,
+    /// The tick of the last pass.
+    passed_tick: u64,
     trouble: Option<Trouble>,
 }
 
@@ -58,7 +67,7 @@ impl AgentAccounts {
     }
 
     /// Adds what is new in every segment to the collections, and takes a baseline of `fresh`.
-    fn pass(&mut self, fresh: Want, is_thorough: bool, cx: &mut Context) {
+    fn pass(&mut self, fresh: Want, depth: Depth, cx: &mut Context) {
         let began = clock::now();
         let Some(calibration) = cx.agents.control().map(|control| control.calibration()) else {
             return;
@@ -69,8 +78,8 @@ impl AgentAccounts {
         for image in cx.agents.images() {
             let Some(segment) = image.segment() else { continue };
             let mut ledger = before.remove(&image.serial).unwrap_or_default();
-            let is_thorough = is_thorough || image.has_ended();
-            let pass = Pass { control: image.control(), wanted, fresh, nanos_a_tick, is_thorough };
+            let depth = if image.has_ended() { Depth::Durations } else { depth };
+            let pass = Pass { control: image.control(), wanted, fresh, nanos_a_tick, depth };
             match ledger.read(segment, pass, || image.now()) {
                 Ok(gains) => {
                     self.ledgers.insert(image.serial, ledger);
@@ -79,14 +88,36 @@ impl AgentAccounts {
                 Err(Overwritten) => cx.distrust(&image),
             }
         }
+        news.iter().for_each(|(image, _)| self.mind_skips(image, nanos_a_tick, cx));
+        self.passed_tick = calibration.tick_at(began.0);
         // Naming can be slow, so it comes after all the reading.
         news.into_iter().for_each(|(image, gains)| self.enter(&image, gains, nanos_a_tick, cx));
         self.passed = cx.looked();
         self.trouble = cx.agents.trouble(wanted, &cx.registry);
-        if is_thorough {
-            let age = began - *self.first_pass.get_or_insert(began);
+        let age = began - *self.first_pass.get_or_insert(began);
+        if depth == Depth::Durations {
+            self.durations_at = began + age.min(LONGEST_PAUSE_OF_DURATIONS);
+        }
+        if depth >= Depth::Culprits {
             let longest = LONGEST_PAUSE.min(Nanos(age.0 / 3));
             self.thorough_at = began + longest.min((clock::now() - began) * PAUSE_A_PASS);
+        }
+    }
+
+    /// Marks the collections that are short of what `image` has skipped since the last pass.
+    fn mind_skips(&mut self, image: &Image, nanos_a_tick: f64, cx: &mut Context) {
+        let Some(segment) = image.segment() else { return };
+        let until = segment.followed_from().min(image.now());
+        if until <= self.passed_tick {
+            return;
+        }
+        // A process without MPI goes on skipping while only messages are wanted.
+        let spared = segment.header().rank().map_or(Want::MESSAGES, |_| Want::NOTHING);
+        let (process, class) = (image.process(cx), self.wanted().without(spared));
+        for collection in self.collections.values_mut() {
+            if until.saturating_sub(collection.began) as f64 * nanos_a_tick > NEGLIGIBLE {
+                collection.miss(process, class, cx);
+            }
         }
     }
 
@@ -117,7 +148,7 @@ impl AgentAccounts {
                 continue;
             }
             let entries = Vec::from_iter(gains.iter().map(|g| entry(g, &threads, nanos_a_tick)));
-            let takers = self.collections.values_mut().filter(|c| c.recipe.takes(kind));
+            let takers = self.collections.values_mut().filter(|it| it.takes(kind));
             takers.for_each(|collection| collection.add(&construct, &entries, &cx.registry));
         }
     }
@@ -187,9 +218,9 @@ impl Source for AgentAccounts {
         }
         // Collections that are ordered together count from one pass.
         if fresh != Want::NOTHING || self.passed != cx.looked() {
-            self.pass(fresh, true, cx);
+            self.pass(fresh, Depth::Durations, cx);
         }
-        self.collections.insert(id, Collection::new(recipe, pair, cx));
+        self.collections.insert(id, Collection::new(recipe, pair, self.passed_tick, cx));
         Ok(())
     }
 
@@ -207,7 +238,13 @@ impl Source for AgentAccounts {
     }
 
     fn catch_up(&mut self, cx: &mut Context) {
-        self.pass(Want::NOTHING, cx.is_at_boundary || cx.looked() >= self.thorough_at, cx);
+        let depth = match cx.looked() {
+            _ if cx.is_at_boundary => Depth::Durations,
+            now if now < self.thorough_at => Depth::Totals,
+            now if now < self.durations_at => Depth::Culprits,
+            _ => Depth::Durations,
+        };
+        self.pass(Want::NOTHING, depth, cx);
     }
 
     fn trouble(&self) -> Option<Trouble> {

@@ -12,14 +12,14 @@ use crate::clock;
 use crate::sources::stacks::Task;
 
 /// The bounds on the pause between two drains while some process has a ring. A ring holds 65,536
-/// changes, which the tiniest regions use up in about 20 ms.
+/// changes, which the tiniest regions use up in about 20 ms. The longest leaves it to the tick.
 const SHORTEST_PAUSE: Nanos = Nanos::from_millis(4);
-const LONGEST_PAUSE: Nanos = Nanos::from_millis(64);
+const LONGEST_PAUSE: Nanos = Nanos::from_millis(110);
 
 /// Where a sample was taken.
 pub struct Whereabouts {
     pub image: Rc<Image>,
-    /// `None` if the ring has overrun.
+    /// `None` if the ring has overrun, or a region or call was being skipped.
     pub state: Option<State>,
 }
 
@@ -36,8 +36,8 @@ pub struct States {
 
 struct Ringed {
     image: Rc<Image>,
-    /// By thread id. Listed at the first sample of each drain.
-    slots: Option<FxHashMap<u32, Id<Slot>>>,
+    /// By thread id, and [`Segment::followed_from`]. Read at the first sample of each drain.
+    slots: Option<(FxHashMap<u32, Id<Slot>>, u64)>,
 }
 
 impl Default for States {
@@ -53,7 +53,7 @@ impl States {
         self.pause = match std::mem::replace(&mut self.lasted, [true; 2]) {
             _ if self.images.is_empty() => SHORTEST_PAUSE,
             [_, false] => SHORTEST_PAUSE.max(Nanos(self.pause.0 / 2)),
-            [true, _] => LONGEST_PAUSE.min(Nanos(self.pause.0 / 4 * 5)),
+            [true, _] => LONGEST_PAUSE.min(Nanos(self.pause.0 / 2 * 3)),
             _ => self.pause,
         };
         self.images.clear();
@@ -78,7 +78,11 @@ impl States {
         let Ringed { image, slots } = (self.images.get_mut(&task.pid)?.iter_mut())
             .rfind(|ringed| ringed.image.segment().is_none_or(has_begun))?;
         let state = image.segment().and_then(|segment| {
-            let slots = slots.get_or_insert_with(|| slots_by_thread(segment));
+            let (slots, followed_from) =
+                slots.get_or_insert_with(|| (slots_by_thread(segment), segment.followed_from()));
+            if tick < *followed_from {
+                return None;
+            }
             // A thread gets its slot at its first event.
             let Some(&slot) = slots.get(&task.tid) else { return Some(State::default()) };
             let history = segment.get(slot)?.history(segment, image.control());

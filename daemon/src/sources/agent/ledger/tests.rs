@@ -17,7 +17,7 @@ struct Process {
     memory: MmapRaw,
     used: Cell<u32>,
     control: Control,
-    is_thorough: Cell<bool>,
+    depth: Cell<Depth>,
 }
 
 impl Allocate for Process {
@@ -39,7 +39,7 @@ impl Process {
             memory,
             used: header_units.into(),
             control: Control::default(),
-            is_thorough: true.into(),
+            depth: Depth::Durations.into(),
         };
         Slot::add(&process).unwrap().1.occupy(TID);
         process
@@ -69,7 +69,7 @@ impl Process {
             wanted: Want::WAITS,
             fresh,
             nanos_a_tick: 1.0,
-            is_thorough: self.is_thorough.get(),
+            depth: self.depth.get(),
         };
         ledger.read(self.segment(), pass, || now)
     }
@@ -102,10 +102,10 @@ fn only_what_follows_the_baseline_counts_and_a_wait_counts_while_it_lasts() {
 fn durations_that_a_pass_leaves_out_come_with_the_next_thorough_one() {
     let (process, mut ledger) = (Process::new(), Ledger::default());
     process.wait(process.account(Kind::Lock), 10, 5);
-    process.is_thorough.set(false);
+    process.depth.set(Depth::Culprits);
     assert_eq!(process.gains(&mut ledger, 100), [(Some(TID), 1, 5)]);
     assert_eq!(process.gains(&mut ledger, 200), []);
-    process.is_thorough.set(true);
+    process.depth.set(Depth::Durations);
     let gain = process.read(&mut ledger, Want::NOTHING, 300).unwrap().remove(0);
     assert_eq!((gain.count, gain.ticks, gain.durations), (0, 0, vec![(5, 1)]));
 }
