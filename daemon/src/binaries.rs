@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use paradyn_symbols::Binaries;
+use paradyn_launch::agent::{cache_folder, install};
+use paradyn_symbols::{Binaries, DEBUG_ROOT, Shelf};
 
 /// The C library, the loader and the languages' runtimes.
 #[rustfmt::skip]
@@ -60,6 +61,7 @@ impl Owner {
 /// They are freed when the last user lets go.
 pub fn shared() -> Arc<Binaries> {
     static SHARED: Mutex<Weak<Binaries>> = Mutex::new(Weak::new());
+    Shelf { root: DEBUG_ROOT.into(), folder: || cache_folder("debug"), write: install }.install();
     let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
     let binaries = shared.upgrade().unwrap_or_default();
     *shared = Arc::downgrade(&binaries);

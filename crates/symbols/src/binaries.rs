@@ -9,6 +9,8 @@ use rustc_hash::FxHashMap;
 use crate::image::{Image, Version};
 use crate::{Binary, Mapping};
 
+/// Where the system keeps debug files.
+pub const DEBUG_ROOT: &str = "/usr/lib/debug";
 /// With more files than this, those that no process maps any more are forgotten.
 const KEPT_FILES: usize = 1024;
 
@@ -21,7 +23,7 @@ pub struct Binaries {
 
 impl Default for Binaries {
     fn default() -> Self {
-        Self::with_debug_roots(["/usr/lib/debug".into()])
+        Self::with_debug_roots([DEBUG_ROOT.into()])
     }
 }
 

@@ -39,7 +39,12 @@ pub(crate) fn supplement(debug: &Elf, path: &Path, roots: &[PathBuf]) -> Option<
 }
 
 fn by_build_id(id: &[u8], roots: &[PathBuf]) -> Vec<PathBuf> {
-    let digits: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
+    let digits = digits(id);
     let Some((folder, name)) = digits.split_at_checked(2) else { return Vec::new() };
     roots.iter().map(|root| root.join(format!(".build-id/{folder}/{name}.debug"))).collect()
+}
+
+/// A build id as it is written in the names of files.
+pub(crate) fn digits(id: &[u8]) -> String {
+    id.iter().map(|byte| format!("{byte:02x}")).collect()
 }

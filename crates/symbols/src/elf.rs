@@ -75,7 +75,8 @@ impl Elf {
             let range = start..start + data.data.len();
             return Some(Section::InPlace(self.borrow_owner().clone(), range));
         }
-        data.decompress().ok().map(Cow::into_owned).map(Section::Unpacked)
+        let unpack = || data.decompress().ok().map(Cow::into_owned);
+        crate::shelf::unpacked(self, name, data.uncompressed_size, unpack)
     }
 }
 

@@ -3,9 +3,12 @@
 mod support;
 
 use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
-use paradyn_symbols::{AddressSpace, Binaries, Frame, Mapping};
+use paradyn_symbols::{AddressSpace, Binaries, Frame, Mapping, Shelf};
 use support::{Build, assert_at, frames_in, names};
 
 const BUILD: &str = "gcc -O2 -g $SRC/calls.c stop.o -o app";
@@ -39,6 +42,35 @@ fn a_linked_debug_file_counts_only_if_it_is_from_the_same_build() {
         build.shell("objcopy --only-keep-debug other app.debug");
         assert!(has_no_names(&build.start(&[]).frames()));
     }
+}
+
+#[test]
+fn the_sections_of_a_systems_debug_file_are_unpacked_once_and_again_if_they_are_cut_short() {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    static WRITTEN: AtomicUsize = AtomicUsize::new(0);
+    let build = Build::new(&format!(
+        "{BUILD} -Wl,--build-id=0xabcdef02; mkdir -p root/.build-id/ab shelf
+         objcopy --only-keep-debug --compress-debug-sections app root/.build-id/ab/cdef02.debug
+         objcopy --dump-section .debug_info=info app; strip app"
+    ));
+    FOLDER.set(build.path("shelf")).unwrap();
+    let write = |path: &Path, bytes: &[u8]| {
+        WRITTEN.fetch_add(1, Ordering::Relaxed);
+        fs::write(path, bytes)
+    };
+    Shelf { root: build.path("root"), folder: || FOLDER.get().cloned(), write }.install();
+    let program = build.start(&[]);
+    let written_by_a_run = || {
+        let binaries = Binaries::with_debug_roots([build.path("root")]);
+        let stack = program.stack_in(&AddressSpace::of_process(&binaries, program.pid()).unwrap());
+        assert_at(&frames_in(&stack, "app")[0], "calls.c", "inlined");
+        build.shell("cmp info shelf/abcdef02.debug_info");
+        WRITTEN.swap(0, Ordering::Relaxed)
+    };
+    assert!(written_by_a_run() > 1);
+    assert_eq!(written_by_a_run(), 0);
+    build.shell("truncate -s 10 shelf/abcdef02.debug_info");
+    assert_eq!(written_by_a_run(), 1);
 }
 
 #[test]

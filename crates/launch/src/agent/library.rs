@@ -23,13 +23,25 @@ pub fn unpack(is_shared: bool) -> Result<PathBuf, AgentError> {
     // A job's other nodes see the home folder. But root's programs may turn into other users.
     let home = std::env::home_dir().filter(|home| home.is_absolute() && home.is_dir());
     let home = home.filter(|_| is_shared || !user.is_root());
-    let local = ["/tmp", "/var/tmp", "/dev/shm"]
-        .map(|at| format!("{at}/paradyn-agent-{}", user.as_raw()).into());
-    let usual = home.map(|home| home.join(".cache/paradyn")).into_iter().chain(local);
+    let usual = home.map(|home| home.join(".cache/paradyn")).into_iter().chain(local_places());
     first_that_works(places(PLACE_VARIABLE, usual), unpack_in).map_err(|failures| AgentError {
         cause: format!("the agent's library cannot be unpacked ({failures})"),
         fix: format!("Set {PLACE_VARIABLE} to a folder of your own from which programs can run"),
     })
+}
+
+/// A folder called `name` for other files that are kept from run to run, on this node if possible.
+pub fn cache_folder(name: &str) -> Option<PathBuf> {
+    let make = |place: &Path| {
+        let folder = place.join(name);
+        make_folder(place).and_then(|()| make_folder(&folder)).map(|()| folder)
+    };
+    first_that_works(places(PLACE_VARIABLE, local_places()), make).ok()
+}
+
+fn local_places() -> [PathBuf; 3] {
+    let user = rustix::process::geteuid().as_raw();
+    ["/tmp", "/var/tmp", "/dev/shm"].map(|at| format!("{at}/paradyn-agent-{user}").into())
 }
 
 /// Puts an Open MPI tune file that exports the variables `names` beside `library`.

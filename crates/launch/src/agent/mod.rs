@@ -11,6 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub use folder::Folder;
+pub use library::{cache_folder, install};
 use paradyn_shm::door::{CONTACT_VARIABLE, DAEMON_VARIABLE, MEMBER_VARIABLE, Membership};
 use paradyn_shm::{FOLDER_VARIABLE, LIBRARY};
 pub(crate) use program::Program;
