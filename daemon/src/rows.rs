@@ -1,5 +1,6 @@
 //! Running totals for the rows of a breakdown, and for tallies.
 
+use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
 use paradyn_model::{ResourceId, Resources};
@@ -41,13 +42,19 @@ impl<K: Copy + Ord + Hash> RowTotals<K> {
 
     /// Adds `amount` to `row` alone.
     pub fn add(&mut self, row: K, amount: f64) {
-        self.raise(row, self.get(row) + amount);
+        self.lift(row, |total| total + amount);
     }
 
     /// Makes `total` the total of `row`, unless it has a greater one. A new row is sent even at zero.
     pub fn raise(&mut self, row: K, total: f64) {
-        let is_new = !self.rows.contains_key(&row);
-        let entry = self.rows.entry(row).or_default();
+        self.lift(row, |_| total);
+    }
+
+    fn lift(&mut self, row: K, to: impl FnOnce(f64) -> f64) {
+        let entry = self.rows.entry(row);
+        let is_new = matches!(entry, Entry::Vacant(_));
+        let entry = entry.or_default();
+        let total = to(entry.total);
         if is_new || total > entry.total {
             entry.total = entry.total.max(total);
             if !std::mem::replace(&mut entry.is_changed, true) {

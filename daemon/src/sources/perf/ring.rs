@@ -55,6 +55,12 @@ impl Rings {
         self.rings.iter().map(Ring::alarm)
     }
 
+    /// How long samples take, at the least, to fill a ring.
+    pub fn span(&self) -> Duration {
+        let samples = self.bytes_each() / (self.settings.stack_bytes as usize + SAMPLE_BYTES);
+        self.settings.trigger.pause() * samples as u32
+    }
+
     /// The settings in force, whose stack copies can be shorter than those asked for.
     pub fn settings(&self) -> Settings {
         self.settings

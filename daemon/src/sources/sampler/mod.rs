@@ -188,12 +188,11 @@ impl Source for Sampler {
     }
 
     fn wakeups(&self) -> Wakeups<'_> {
-        let deadline = self.session.as_ref().and_then(Session::deadline);
         Wakeups {
             descriptors: self.session.iter().flat_map(Session::alarms).collect(),
-            deadline,
+            deadline: self.session.as_ref().and_then(Session::deadline),
             // The first segment brings a deadline.
-            on_agents: self.session.is_some() && deadline.is_none(),
+            on_agents: self.session.as_ref().is_some_and(|session| !session.has_states()),
         }
     }
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::processes::{Harvest, Processes};
 use crate::agents::Agents;
 use crate::binaries;
+use crate::clock;
 use crate::context::Context;
 use crate::job;
 use crate::sources::perf::{self, Event, PerfError, Rings, Settings, Trigger};
@@ -16,6 +17,9 @@ use crate::sources::stacks::{self, Task};
 /// How often to look again for threads that were started while events were being opened. One that
 /// slips through even so is found at a later tick.
 const ROUNDS: usize = 3;
+/// While stacks are coming in, rings are drained this often, if that is well before they are full.
+/// A tick then does it in passing, whereas each CPU's alarm would wake the daemon by itself.
+const BUSY_PAUSE: Nanos = Nanos::from_millis(110);
 
 pub struct Session {
     /// As asked for. Scarce locked memory can shorten the stack copies.
@@ -27,6 +31,10 @@ pub struct Session {
     /// Living threads on which events could not be opened, and why for the latest.
     unsampled: FxHashSet<Task>,
     failure: Option<PerfError>,
+    /// When to drain next, in place of heeding the alarms.
+    due: Option<Nanos>,
+    /// When a drain last found samples.
+    sampled: Nanos,
 }
 
 impl Session {
@@ -38,6 +46,8 @@ impl Session {
             processes: Processes::new(binaries::shared()),
             unsampled: FxHashSet::default(),
             failure: None,
+            due: None,
+            sampled: Nanos::ZERO,
         };
         // No records are read between rounds: a thread that they announce may have inherited the
         // events of only some CPUs.
@@ -81,12 +91,18 @@ impl Session {
     }
 
     pub fn alarms(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.rings.alarms()
+        self.rings.alarms().filter(|_| self.due.is_none())
     }
 
-    /// When to drain the rings at the latest, before the agents forget where the samples were.
+    /// When to drain the rings at the latest: before they are full, and before the agents forget
+    /// where the samples were.
     pub fn deadline(&self) -> Option<Nanos> {
-        self.processes.states.deadline()
+        self.processes.states.deadline().into_iter().chain(self.due).min()
+    }
+
+    /// Whether any process logs its states.
+    pub fn has_states(&self) -> bool {
+        self.processes.states.deadline().is_some()
     }
 
     /// Empties the rings. Stacks are unwound now, and named later.
@@ -95,8 +111,16 @@ impl Session {
         if let Trigger::Time(_) = self.settings.trigger {
             self.processes.states.renew(agents);
         }
-        let weight = self.settings.trigger.weight();
+        let (weight, before) = (self.settings.trigger.weight(), self.processes.harvest.samples);
+        let now = clock::now();
         self.rings.drain(|ring, record| self.processes.apply(ring, record, weight));
+        if self.processes.harvest.samples > before {
+            self.sampled = now;
+        }
+        let can_wait =
+            matches!(self.settings, Settings { trigger: Trigger::Time(_), stack_bytes: 1.. })
+                && self.rings.span() > (BUSY_PAUSE * 2).into();
+        self.due = (can_wait && now < self.sampled + BUSY_PAUSE).then_some(now + BUSY_PAUSE);
     }
 
     /// All that has been sampled since the last time.

@@ -18,8 +18,8 @@ use crate::sources::stacks::{Task, Weights};
 /// The pause after a round is at least this many times what rounds cost, which caps polling at 1%
 /// of one CPU however many threads there are.
 const PAUSE_A_COST: u32 = 100;
-/// The share of the descriptors that may be kept open, as its inverse.
-const DESCRIPTORS_ONE_IN: u64 = 8;
+/// One thread for each so many descriptors may keep two open.
+const DESCRIPTORS_ONE_IN: u64 = 16;
 
 /// What a thread is blocked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

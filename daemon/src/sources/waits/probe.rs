@@ -13,8 +13,9 @@ use crate::sources::stacks::Task;
 /// The files of a thread under `/proc`.
 pub struct Probe {
     task: Task,
-    /// Read at every poll, so kept open if descriptors are plentiful.
+    /// These two are read at nearly every poll, so kept open if descriptors are plentiful.
     schedstat: Option<File>,
+    syscall: Option<File>,
 }
 
 /// Where a blocked thread is.
@@ -48,9 +49,10 @@ impl Call {
 
 impl Probe {
     pub fn new(task: Task, keep_open: bool) -> Self {
-        let mut probe = Self { task, schedstat: None };
+        let mut probe = Self { task, schedstat: None, syscall: None };
         if keep_open {
             probe.schedstat = probe.open("schedstat").ok();
+            probe.syscall = probe.open("syscall").ok();
         }
         probe
     }
@@ -62,16 +64,13 @@ impl Probe {
             let mut time = || numbers.next()?.map(Duration::from_nanos);
             Some(Schedule { running: time()?, ready: time()?, turns: numbers.next()?? })
         };
-        let schedule = match &self.schedstat {
-            Some(file) => read(file, parse),
-            None => read(&self.open("schedstat").ok()?, parse),
-        };
+        let schedule = self.read_kept(&self.schedstat, "schedstat", parse);
         schedule.ok().filter(|schedule| schedule.turns > 0)
     }
 
     /// `None` if the thread is running or ready to.
     pub fn call(&self) -> io::Result<Option<Call>> {
-        let call = read(&self.open("syscall")?, parse_call)?;
+        let call = self.read_kept(&self.syscall, "syscall", parse_call)?;
         match call {
             // Only a 32-bit program has code here, and it numbers its calls differently.
             Some(Call { pc: 0xf000_0000..=0xffff_ffff, .. }) => {
@@ -115,6 +114,18 @@ impl Probe {
 
     fn path(&self, name: &str) -> String {
         format!("/proc/{}/task/{}/{name}", self.task.pid, self.task.tid)
+    }
+
+    fn read_kept<T>(
+        &self,
+        kept: &Option<File>,
+        name: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> io::Result<T> {
+        match kept {
+            Some(file) => read(file, parse),
+            None => read(&self.open(name)?, parse),
+        }
     }
 
     fn open(&self, name: &str) -> io::Result<File> {
