@@ -112,12 +112,7 @@ impl Host {
     /// Returns when the next is due.
     async fn round(&mut self, is_last: bool) -> Result<Nanos> {
         let (now, began) = (self.now(), cpu_time(ClockId::ThreadCPUTime));
-        let ask = async |query| match self.client.read(query).await {
-            // Someone has discarded it.
-            Err(ClientError::NotCollected(_)) => Ok(None),
-            answer => answer.map(Some),
-        };
-        let answers = try_join_all(self.consultant.questions().into_iter().map(ask)).await?;
+        let answers = self.client.read_all(self.consultant.questions()).await?;
         let (answers, phase) = (answers.into_iter().flatten().collect(), self.phase.clone());
         let front_end_cpu = cpu_time(ClockId::ProcessCPUTime).as_secs_f64();
         let ended = std::mem::take(&mut self.ended);

@@ -2,20 +2,25 @@
 //!
 //! What the agent costs grows with the program's rate of events, without limit. So its pairs are
 //! paid for from a credit, which grows at the budget's rate. When that is spent they are shed, and
-//! from then on collected in bursts.
+//! from then on collected in bursts. MPI's totals are worth more when they are whole, and a rank that
+//! polls would often only be waiting, so they follow only once its calls have long cost too much.
 
 use paradyn_model::cost::Events;
 use paradyn_model::{Nanos, Pair, cost};
 
-use crate::signal::{CHUNKS, OBSERVED_COST, REGION_CALLS, TASKS, WAIT_OPS};
+use crate::signal::{CHUNKS, MPI_CALLS, OBSERVED_COST, REGION_CALLS, TASKS, WAIT_OPS};
 use crate::window::Window;
 
 /// How long a burst lasts.
 pub const BURST: Nanos = Nanos::from_millis(40);
+/// The seconds of delay that it causes to enable the pairs for one, and to pause them again.
+const SWITCHING: f64 = 0.005;
 /// The credit, in seconds of delay to the program, at the start and at most.
 const MOST_CREDIT: f64 = 0.03;
 /// A larger debt is forgiven, so that a change of behaviour is noticed in good time.
 const MOST_DEBT: f64 = 0.1;
+/// The seconds on end for which MPI's calls alone may cost more than the budget.
+const LONGEST_MPI_FLOOD: f64 = 5.0;
 /// The agent has this part of the budget, whatever the daemons take.
 const LEAST_PART: f64 = 0.4;
 
@@ -25,6 +30,8 @@ pub struct Budget {
     credit: f64,
     /// The events of each thread, when they were last counted.
     events: Events,
+    /// For how many seconds MPI's calls have been seen to cost too much.
+    mpi_flood: f64,
     /// Whether the agent's pairs are being collected,
     pub is_on: bool,
     /// and whether they cost too much to stay on.
@@ -33,7 +40,8 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(limit: f64) -> Self {
-        Self { limit, credit: MOST_CREDIT, events: Events::default(), is_on: true, is_tight: false }
+        let (events, mpi_flood) = Default::default();
+        Self { limit, credit: MOST_CREDIT, events, mpi_flood, is_on: true, is_tight: false }
     }
 
     /// Pays for the latest `epoch`, in which `pairs` were held, and decides on the next.
@@ -44,6 +52,10 @@ impl Budget {
             let [regions, waits, tasks, chunks] = rates.map(|rate| rate.unwrap_or(0.0) / width);
             self.events = Events { regions, waits, tasks, chunks };
         }
+        if let Some(calls) = epoch.rate(MPI_CALLS) {
+            let is_flood = calls / width * cost::EVENT.waits > self.limit;
+            self.mpi_flood = if is_flood { self.mpi_flood + epoch.seconds() } else { 0.0 };
+        }
         let cost = cost::of_agent(pairs, &self.events);
         // While the agent is at work, the observed cost has its cost in it.
         let observed = epoch.run().rate(OBSERVED_COST).unwrap_or(0.0) / width;
@@ -52,9 +64,22 @@ impl Budget {
         self.credit += (allowance - spent) * epoch.seconds();
         self.credit = self.credit.clamp(-MOST_DEBT, MOST_CREDIT);
 
-        let burst = (cost * BURST.secs()).min(MOST_CREDIT);
-        self.is_tight = cost > allowance && (self.is_tight || self.credit < 0.0);
+        let burst = (cost * BURST.secs() + SWITCHING).min(MOST_CREDIT);
+        // The next epoch, which can be twice as long, is paid for in advance.
+        let is_spent = self.credit < (cost - allowance) * epoch.seconds() * 2.0;
+        let was_tight = self.is_tight;
+        self.is_tight = cost > allowance && (was_tight || is_spent);
+        if self.is_tight && self.is_on {
+            // The epoch that has just ended serves as the first burst.
+            self.credit = if was_tight { self.credit - SWITCHING } else { self.credit.min(0.0) };
+        }
         self.is_on = !self.is_tight || (!self.is_on && self.credit >= burst);
+    }
+
+    /// Whether `pair` is to be paused for the next epoch.
+    pub fn sheds(&self, pair: &Pair) -> bool {
+        let is_mpi_dear = self.mpi_flood > LONGEST_MPI_FLOOD;
+        !self.is_on && (cost::needs_agent(pair) || (is_mpi_dear && cost::needs_mpi_calls(pair)))
     }
 
     /// The share of the program's time that `pair` would cost by itself.

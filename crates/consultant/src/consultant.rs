@@ -96,10 +96,8 @@ impl Consultant {
 
     /// What to read for the next round.
     pub fn questions(&self) -> Vec<Query> {
-        let is_followed = |pair: &&Pair| {
-            let is_for_users = signal::FOR_USERS.iter().any(|&signal| **pair == signal.into());
-            !is_for_users || self.followed.contains(pair)
-        };
+        let is_followed =
+            |pair: &&Pair| !signal::FOR_USERS.contains(pair) || self.followed.contains(pair);
         // Every rank counts: the late one has the smallest row of waits. A flood of brief threads
         // and processes does not.
         let threads = self.history.track(&EXISTS.into()).map(|track| &track.paths);
@@ -119,7 +117,8 @@ impl Consultant {
         let (nobody, mut rules) =
             (Roster::default(), self.hypotheses.iter().take(self.settings.rules.len()));
         let run = Window::new(&self.history, &nobody);
-        let is_signal = signal::ALL.iter().chain(signal::FOR_USERS).any(|&it| *pair == it.into());
+        let is_signal =
+            signal::FOR_USERS.contains(pair) || signal::ALL.iter().any(|&it| *pair == it.into());
         if is_signal || rules.any(|rule| rule.needs(&run).contains(pair)) {
             return Vec::new();
         }
@@ -194,6 +193,8 @@ impl Consultant {
 
         let pause = match outcome.is_on_the_scent || current.is_on_the_scent {
             _ if self.budget.is_tight && self.budget.is_on => BURST,
+            // Between bursts there is little to learn.
+            _ if self.budget.is_tight => now.clamp(EAGER_PAUSE * 2, LONGEST_PAUSE),
             true => Nanos(now.0 / 4).clamp(SHORTEST_PAUSE, EAGER_PAUSE),
             false => Nanos(now.0 / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE),
         };
@@ -204,12 +205,14 @@ impl Consultant {
 
     fn review(&mut self, roster: &Roster, requests: &Requests) -> Vec<Change> {
         let run = Window::new(&self.history, roster);
-        let signals = signal::ALL.iter().chain(signal::FOR_USERS).map(|&signal| signal.into());
+        let signals =
+            signal::ALL.iter().map(|&signal| signal.into()).chain(signal::FOR_USERS.clone());
         let needs = self.hypotheses.iter().flat_map(|hypothesis| hypothesis.needs(&run));
         let needs = needs.filter(|pair| self.settings.enables_energy || *pair != ENERGY.into());
         let always: BTreeSet<Pair> = signals.chain(needs).collect();
-        let changes =
-            self.holdings.review(&always, &requests.wanted, &requests.cited, self.budget.is_on);
+        let changes = self
+            .holdings
+            .review(&always, &requests.wanted, &requests.cited, |pair| self.budget.sheds(pair));
         self.followed = requests.wanted.clone();
         for change in &changes {
             if let Change::Discard(pair) = change {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use paradyn_model::{Pair, cost};
+use paradyn_model::Pair;
 
 /// Refinements beyond this many are deferred.
 const MOST_REFINEMENTS: usize = 48;
@@ -43,7 +43,7 @@ impl Holdings {
         always: &BTreeSet<Pair>,
         refinements: &BTreeSet<Pair>,
         cited: &BTreeSet<Pair>,
-        is_agent_on: bool,
+        is_shed: impl Fn(&Pair) -> bool,
     ) -> Vec<Change> {
         let mut changes = Vec::new();
         let count = |held: &BTreeMap<_, Holding>| held.values().filter(|h| h.is_refinement).count();
@@ -61,7 +61,7 @@ impl Holdings {
         }
         for (pair, held) in &mut self.held {
             let is_wanted = always.contains(pair) || refinements.contains(pair);
-            held.is_shed = is_wanted && !is_agent_on && cost::needs_agent(pair);
+            held.is_shed = is_wanted && is_shed(pair);
             held.is_fresh = held.is_enabled || (is_wanted && !held.is_shed);
             match (held.is_enabled, is_wanted && !held.is_shed) {
                 (false, true) => changes.push(Change::Enable(pair.clone())),

@@ -1,5 +1,8 @@
 //! The pairs that the consultant follows from the start.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
 use paradyn_model::Tree::{Calls, Code, Machine, Region, SyncObject};
 use paradyn_model::{Focus, Pair, Path, Tree};
 
@@ -80,6 +83,7 @@ signals! {
     IO_OPS = Signal::whole("io_ops");
     IO_BYTES = Signal::whole("io_bytes");
     RANK_TIME = Signal::by("rank_time", Machine);
+    MPI_CALLS = Signal::whole("mpi_calls");
     OBSERVED_COST = Signal::whole("observed_cost");
 }
 
@@ -88,7 +92,15 @@ pub const INCLUSIVE: Signal = Signal::by("cpu_inclusive", Code);
 pub const CALLS: Signal = Signal::by("cpu", Calls);
 
 /// Kept for the user's sake as far as the budget allows, and read only for a finding.
-pub const FOR_USERS: &[Signal] = &[
+pub static FOR_USERS: LazyLock<BTreeSet<Pair>> = LazyLock::new(|| {
+    let mpi = ["mpi_time", "mpi_calls", "msgs", "msg_bytes_sent", "msg_bytes_recv"];
+    let trees = [None, Some(Machine), Some(Region), Some(SyncObject)];
+    let mpi = mpi.into_iter().flat_map(|metric| trees.map(|by| Pair::whole(metric).by(by)));
+    let all = OTHERS_FOR_USERS.iter().map(|&signal| signal.into()).chain(mpi);
+    all.filter(|pair| *pair != MPI_CALLS.into()).collect()
+});
+
+const OTHERS_FOR_USERS: &[Signal] = &[
     CALLS,
     INCLUSIVE,
     // Set-up is often over before it could be refined.

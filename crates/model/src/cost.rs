@@ -83,6 +83,12 @@ pub fn needs_agent(pair: &Pair) -> bool {
     Duty::of(pair).is_some()
 }
 
+/// Whether the agent must follow every MPI call for it.
+pub fn needs_mpi_calls(pair: &Pair) -> bool {
+    let is_of_messages = ["msgs", "msg_bytes_sent", "msg_bytes_recv"].contains(&&*pair.metric);
+    is_of_messages || ["mpi_time", "mpi_calls", "rank_time"].contains(&&*pair.metric)
+}
+
 /// The share of a thread's time that the agent takes for all of `pairs`, at `rates` a second.
 pub fn of_agent<'a>(pairs: impl IntoIterator<Item = &'a Pair>, rates: &Events) -> f64 {
     let duties = Vec::from_iter(pairs.into_iter().filter_map(Duty::of));

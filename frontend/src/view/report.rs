@@ -208,8 +208,8 @@ impl Report {
 
     pub fn bursts(&self) -> Option<String> {
         self.diagnosis.as_ref().filter(|diagnosis| diagnosis.cost.in_bursts).map(|_| {
-            "To keep the cost down, regions, tasks, waits and call paths were measured in bursts. \
-             `-e` collects a pair throughout."
+            "To keep the cost down, regions, tasks, waits and call paths were measured in bursts, \
+             and so was MPI if its calls long cost too much. `-e` collects a pair throughout."
                 .to_owned()
         })
     }

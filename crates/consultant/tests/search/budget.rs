@@ -2,7 +2,7 @@
 
 use paradyn_model::{Pair, cost};
 
-use crate::script::{Doings, assert_near, play, thread};
+use crate::script::{Doings, assert_near, play, rank, thread};
 
 /// Regions of 0.25 µs with next to nothing in them.
 fn empty_regions(now: &mut Doings) {
@@ -27,6 +27,35 @@ fn a_flood_of_events_is_measured_in_bursts_within_the_budget_and_still_diagnosed
     let longest = longest.map(|it| outcome.kept[&it.pair.to_string()]).fold(0.0, f64::max);
     assert!(when_on * longest / 30.0 < 0.022, "{longest} s at {when_on}");
     assert_near(outcome.kept["cpu by Machine"], 30.0, 1e-6);
+}
+
+#[test]
+fn a_flood_is_shed_at_the_first_round() {
+    let outcome = play(1.0, |_, now| empty_regions(now));
+    assert_near(outcome.only("TooSmallRegions", &["4.0 million"]).saving, 0.95, 0.02);
+    assert!(outcome.kept["region_time by Region"] < 0.11, "{:?}", outcome.kept);
+}
+
+/// Two ranks, each of which polls 20 million times a second if they do.
+fn ranks(now: &mut Doings, are_polling: bool) {
+    for own in [0, 1].map(|number| rank("node", number)) {
+        let at = [&own, "/SyncObject/Message/MPI_Test/step@app.c:30"];
+        let calls = if are_polling { 2e7 } else { 100.0 };
+        now.lives(&own).works(&own, 0.5, "step", "").add("rank_time", 1.0, &at);
+        now.add("cpu", 0.5, &at).add("sync_wait", 0.5, &at).add("mpi_time", 0.5, &at);
+        now.add("sync_ops", calls, &at).add("mpi_calls", calls, &at);
+    }
+}
+
+#[test]
+fn mpis_totals_stay_whole_through_a_spell_of_polling_but_not_through_a_run_of_it() {
+    let spell = play(30.0, |time, now| ranks(now, (2.0..5.0).contains(&time)));
+    assert_near(spell.kept["msg_bytes_sent by Machine"], 30.0, 1e-6);
+
+    let run = play(30.0, |_, now| ranks(now, true));
+    for pair in ["mpi_time", "mpi_calls", "msgs by SyncObject", "rank_time by Machine"] {
+        assert!((5.0..7.0).contains(&run.kept[pair]), "{pair}: {}", run.kept[pair]);
+    }
 }
 
 #[test]
