@@ -6,7 +6,7 @@ mod readers;
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::{Sandbox, repository};
+use support::{Sandbox, repository, succeed};
 
 /// The name of the program's binary.
 const BINARY: &str = "=app; \"x\",\ny (1)";
@@ -22,8 +22,11 @@ fn with_program() -> Sandbox {
 }
 
 /// Has the archive `a`.
-fn with_archive() -> Sandbox {
+fn with_archive(options: &str) -> Sandbox {
     let sandbox = with_program();
-    sandbox.text(&format!("run {RUN}"));
+    sandbox.text(&format!("run {options} {RUN}"));
+    // A daemon takes the newline out of a region's name, and the exports must not rely on that.
+    let sql = "UPDATE resources SET name = 'two\nlines' WHERE name LIKE 'two%lines'";
+    succeed(sandbox.command("sqlite3").args(["a", sql]));
     sandbox
 }

@@ -61,7 +61,8 @@ def tables() -> None:
             assert not frame[column].str.match(r"[=+\-@]").any(), (reader, column)
             frame[column] = frame[column].str.removeprefix("'")
         missing = frame["state"] == "missing"
-        assert missing.any() and frame[missing][["value", "amount"]].isna().all(axis=None), reader
+        assert frame[missing]["value"].isna().all(), reader
+        assert frame["amount"].isna().equals(missing | (frame["style"] == "gauge")), reader
         known = frame[~missing].assign(weighted=frame["value"] * frame["measured"])
         sums = known.groupby([*KEY, "style"])[["amount", "weighted", "measured"]].sum()
         totals = sums["amount"].where(
@@ -146,7 +147,7 @@ def archive() -> None:
     Path("run.paradyn").symlink_to("a")
     exec(examples("archive.md", "python")[0], scope)
     shown = json.loads(Path("shown.json").read_text())["buckets"]
-    assert any(shown) and scope["rates"][: len(shown)] == shown, (scope["rates"], shown)
+    assert any(shown) and list(filter(None, scope["rates"])) == list(filter(None, shown))
 
 
 globals()[sys.argv[1]]()

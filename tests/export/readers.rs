@@ -24,7 +24,7 @@ fn profile_total(sandbox: &Sandbox, tree: &str) -> f64 {
 
 #[test]
 fn duckdb_and_pandas_get_every_total_from_csv_and_parquet() {
-    let sandbox = with_archive();
+    let sandbox = with_archive("");
     fs::create_dir(sandbox.path("runs")).unwrap();
     sandbox.text("export --from a --format CSV -o runs/a.csv");
     sandbox.text("export --from a --format parquet -o runs/a.parquet");
@@ -35,7 +35,7 @@ fn duckdb_and_pandas_get_every_total_from_csv_and_parquet() {
 
 #[test]
 fn json_has_every_total_and_the_archive_reads_as_its_page_says() {
-    let sandbox = with_archive();
+    let sandbox = with_archive("");
     sandbox.text("export --from a --format json -o a.json");
     check(&sandbox, "whole");
     fs::write(sandbox.path("shown.json"), sandbox.text("show cpu --from a --json")).unwrap();
@@ -44,23 +44,22 @@ fn json_has_every_total_and_the_archive_reads_as_its_page_says() {
 
 #[test]
 fn the_originals_folder_gives_each_phase_its_own_width() {
-    let sandbox = with_program();
-    // The whole run needs wider buckets than its shorter phase.
-    sandbox.text(&format!("run --tunable buckets=4,bucket_width=0.01 {RUN}"));
+    // The whole run needs wider buckets than the shorter of its two phases.
+    let sandbox = with_archive("--tunable buckets=4,bucket_width=0.01");
     sandbox.text("export --from a --format paradyn -o folder/");
     check(&sandbox, "original");
 }
 
 #[test]
 fn perfettos_schema_reads_the_trace() {
-    let sandbox = with_archive();
+    let sandbox = with_archive("");
     sandbox.text("export --from a --format perfetto -o a.pftrace");
     check(&sandbox, "trace");
 }
 
 #[test]
 fn go_reads_the_profile_with_its_total_and_its_callers() {
-    let sandbox = with_archive();
+    let sandbox = with_archive("");
     let top = |options: &str, view: &str| {
         sandbox.text(&format!("export --from a --format pprof -o a.pprof --force {options}"));
         let mut go = sandbox.command(GO);
@@ -86,7 +85,7 @@ fn go_reads_the_profile_with_its_total_and_its_callers() {
 
 #[test]
 fn folded_stacks_add_up_and_no_name_breaks_a_line_or_a_frame() {
-    let sandbox = with_archive();
+    let sandbox = with_archive("");
     let text = sandbox.text("export --from a --format folded -o -");
     let stacks = Vec::from_iter(text.lines().map(|line| line.rsplit_once(' ').unwrap()));
     let micros: u64 = stacks.iter().map(|(_, count)| count.parse::<u64>().unwrap()).sum();
@@ -136,7 +135,7 @@ fn a_live_run_exports_what_it_has_so_far_and_filters_narrow_it() {
 
     for (options, words) in [
         ("csv --metric cpus", "`cpu`"),
-        ("csv --metric ipc", "`PAPI_TOT_INS` was not collected"),
+        ("csv --metric ipc", "`PAPI_TOT_CYC` was not collected"),
         ("csv --phase strat", "`start`"),
         ("csv --focus /Code/none", "passes the filters"),
         ("pprof --metric rss", "not a counter"),

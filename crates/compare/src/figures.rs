@@ -33,7 +33,11 @@ impl<'a> Figures<'a> {
     pub fn elapsed(&self) -> Figure {
         let (run, Disturbance { delay, drift }) = (self.run, self.disturbance);
         let in_io = run.total("io_wait").unwrap_or(0.0) / run.threads();
-        Figure::new(run.elapsed, &[(run.elapsed - delay.0) * drift, in_io * WAITING, LAUNCH], delay)
+        let (launch, errors) = (
+            run.elapsed - run.running(),
+            [(run.running() - delay.0) * drift, in_io * WAITING, LAUNCH],
+        );
+        Figure::new(run.elapsed, &errors, (launch + delay.0, launch + delay.1))
     }
 
     pub fn total(&self, metric: &str) -> Option<Figure> {
@@ -62,7 +66,7 @@ impl<'a> Figures<'a> {
         // Making serial code parallel shows here.
         let outside = Path::literal(Tree::Region, ["[outside]"]);
         if kind == Kind::Region && !rows.iter().any(|(path, _)| *path == outside) {
-            let all = self.run.elapsed * self.run.processes() / self.run.scale(answer);
+            let all = self.run.running() * self.run.processes() / self.run.scale(answer);
             let total = answer.series.total.map(|inside| (all - inside).max(0.0));
             let mut figure = self.figure(answer, &Series { total, ..Series::default() }, None);
             figure.deviation = figure.deviation.hypot(LAUNCH * self.run.processes());

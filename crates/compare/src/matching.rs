@@ -105,7 +105,8 @@ fn usual_shifts<'a, 'b>(
             *votes.entry((&*from.file, b[to].0.position - from.position)).or_default() += 1;
         }
     }
-    let mut votes = Vec::from_iter(votes);
+    // Any two places are some distance apart.
+    let mut votes = Vec::from_iter(votes.into_iter().filter(|&(_, count)| count > 1));
     // The last of a file stands. Of equal votes, that is the shortest way.
     votes.sort_by_key(|&((_, shift), count)| (count, Reverse(shift.abs()), shift));
     votes.into_iter().map(|(vote, _)| vote).collect()

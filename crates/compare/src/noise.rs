@@ -21,7 +21,7 @@ pub(crate) struct Figure {
     pub value: f64,
     /// The standard deviation of its random error.
     pub deviation: f64,
-    /// The least and the most of it that is due to other processes.
+    /// The least and the most of it that is due to other processes, the tool included.
     pub excess: (f64, f64),
     /// Whether it was scaled up from part of the time.
     pub is_estimate: bool,
@@ -63,7 +63,7 @@ impl Disturbance {
         // Without the node's figure, the threads may have been in each other's way.
         let least = if others.is_some() || threads == 1.0 { most / threads } else { 0.0 };
         let needed = run.total("cpu_work").unwrap_or(0.0) / threads;
-        let most = most.min(run.elapsed - needed).max(0.0);
+        let most = most.min(run.running() - needed).max(0.0);
         let crowding = if most > 0.0 { (2.0 * most / run.elapsed).min(1.0) } else { 0.0 };
         Self { delay: (least.min(most), most), drift: DRIFT + CROWDED_DRIFT * crowding }
     }

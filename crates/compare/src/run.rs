@@ -31,6 +31,8 @@ pub(crate) const SPLITS: [(Kind, &str, Tree, usize); 6] = [
 
 /// A pair that was measured for less of the phase than this says too little about it.
 const LEAST_COVERAGE: f64 = 0.05;
+/// Starting and ending a run takes fewer seconds than this.
+const LONGEST_LAUNCH: f64 = 1.5;
 
 /// The queries for one phase.
 pub fn queries(phase: &str) -> Vec<Query> {
@@ -66,12 +68,21 @@ impl Run {
         found.filter(|answer| answer.series.total.is_some() && is_enough(&answer.series))
     }
 
-    /// What scales the amounts of `answer` up to the whole phase. It is 1 if only the moments at
-    /// the ends are missing, in which the program was not running.
+    /// The elapsed time without the moments before the program began and after it ended, in which
+    /// not even `cpu` was measured.
+    pub(crate) fn running(&self) -> f64 {
+        let measured = self.answer("cpu", None).map(|cpu| cpu.series.measured.secs());
+        measured
+            .filter(|it| (0.0..LONGEST_LAUNCH).contains(&(self.elapsed - it)))
+            .unwrap_or(self.elapsed)
+    }
+
+    /// What scales the amounts of `answer` up to the whole phase.
     pub(crate) fn scale(&self, answer: &Answer) -> f64 {
-        let measured = answer.series.measured.secs();
-        let is_whole = self.elapsed - measured < 0.15 + 0.02 * self.elapsed;
-        if is_whole || !answer.metric.is_counter() { 1.0 } else { self.elapsed / measured }
+        let (all, measured) = (self.running(), answer.series.measured.secs());
+        // Collections do not begin and end at quite the same instant.
+        let is_whole = all - measured < 0.05 + 0.01 * all;
+        if is_whole || !answer.metric.is_counter() { 1.0 } else { all / measured }
     }
 
     /// The amount of `metric` over the whole phase.
@@ -84,7 +95,7 @@ impl Run {
     pub(crate) fn threads(&self) -> f64 {
         let ready: f64 = ["cpu", "runqueue_wait"].iter().filter_map(|it| self.total(it)).sum();
         // Helper threads add a little.
-        let seen = (ready / self.elapsed - 0.1).ceil();
+        let seen = (ready / self.running() - 0.1).ceil();
         self.efficiency.map_or(seen, |known| known.threads as f64).max(1.0)
     }
 
