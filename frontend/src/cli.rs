@@ -44,6 +44,8 @@ pub enum Command {
     Report(Report),
     /// Watch and steer a run in the terminal: findings, tables and plots
     Top(Top),
+    /// Watch and steer a run in a browser: findings, plots, heat maps and flame graphs
+    Web(Web),
     /// Show the work, span and critical path of the task graph (`-e task_graph`)
     Tasks(Tasks),
     /// Write the data for another tool: CSV, Parquet, pprof, Perfetto and more
@@ -91,6 +93,12 @@ pub struct Measuring {
     /// HOST:PORT or any:PORT
     #[arg(long, value_name = "ADDRESS", env = "PARADYN_PROMETHEUS", num_args = 0..=1, default_missing_value = "0")]
     pub prometheus: Option<String>,
+    /// Serve the page of `paradyn-fe web` for as long as the measuring goes on
+    #[arg(long, env = "PARADYN_WEB", value_parser = FalseyValueParser::new())]
+    pub web: bool,
+    /// The same, at this port of 127.0.0.1 [default: any that is free]
+    #[arg(long, value_name = "PORT")]
+    pub web_port: Option<u16>,
     /// Do without the consultant: collect only what -e names or a client enables
     #[arg(long, env = "PARADYN_NO_CONSULT", value_parser = FalseyValueParser::new())]
     pub no_consult: bool,
@@ -113,7 +121,7 @@ pub struct Run {
 #[derive(Debug, Args)]
 pub struct Serve {
     /// Serve this archive to commands and other tools, and measure nothing
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["enable", "output", "force", "tunable", "prometheus"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["enable", "output", "force", "tunable", "prometheus", "web", "web_port"])]
     pub from: Option<PathBuf>,
     /// Also end when stdin does, and so with the program that started this
     #[arg(long)]
@@ -324,6 +332,15 @@ pub struct Report {
     /// `global`, `current`, or a phase's name or number
     #[arg(long, value_name = "NAME", default_value = "global")]
     pub phase: String,
+    #[command(flatten)]
+    pub source: Reading,
+}
+
+#[derive(Debug, Args)]
+pub struct Web {
+    /// The page's port of 127.0.0.1 [default: any that is free]
+    #[arg(long, alias = "web-port")]
+    pub port: Option<u16>,
     #[command(flatten)]
     pub source: Reading,
 }

@@ -4,7 +4,6 @@ mod cli;
 mod commands;
 mod config;
 mod consulting;
-#[allow(dead_code, unused_imports, reason = "its users come next")]
 mod http;
 mod listen;
 mod plan;
@@ -12,6 +11,7 @@ mod server;
 mod source;
 mod top;
 mod view;
+mod web;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;

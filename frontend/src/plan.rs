@@ -41,6 +41,8 @@ pub struct Plan {
     pub force: bool,
     pub listen: Option<Listen>,
     pub prometheus: Option<Listen>,
+    /// The port of the web page, if there is to be one; 0 for any.
+    pub web: Option<u16>,
     /// How many tasks of a launch each run the command, if the run is theirs together.
     pub tasks: Option<u32>,
     pub settings: Settings,
@@ -80,6 +82,7 @@ impl Plan {
             force: options.force,
             listen: Listen::choose(options.listen.as_deref(), command)?,
             prometheus: Listen::for_prometheus(options.prometheus.as_deref())?,
+            web: options.web_port.or(options.web.then_some(0)),
             tasks: None,
             settings: file.settings,
             exclusions: file.exclude.iter().map(ToString::to_string).collect(),

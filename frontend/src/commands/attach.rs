@@ -8,15 +8,16 @@ use anyhow::Result;
 use super::report;
 use crate::cli::Attach;
 use crate::plan::Plan;
-use crate::server::{Ending, FrontEnd};
+use crate::server::Ending;
 use crate::view::say;
+use crate::web;
 
 pub async fn attach(Attach { pids, duration, measuring }: Attach) -> Result<()> {
     paradyn_launch::check_pids(&pids)?;
     paradyn_launch::find_daemon()?;
     let name = std::fs::read_to_string(format!("/proc/{}/comm", pids[0])).unwrap_or_default();
     let plan = Plan::new(measuring, &PathBuf::from(name.trim()), &[])?;
-    let front_end = FrontEnd::start(&plan).await?;
+    let (front_end, _page) = web::start_with_page(&plan).await?;
     let mut daemon = match paradyn_launch::attach(&pids, front_end.socket()) {
         Ok(daemon) => daemon,
         Err(error) => {

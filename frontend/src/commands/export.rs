@@ -25,6 +25,7 @@ const FORMATS: &[Format] = &[
     formats::pprof::FORMAT,
     formats::folded::FORMAT,
     formats::perfetto::FORMAT,
+    crate::web::export::FORMAT,
     formats::search::FORMAT,
     formats::task_graph::DOT,
     formats::task_graph::CHUNKS,

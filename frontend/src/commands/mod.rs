@@ -41,6 +41,7 @@ pub fn execute(command: Command) -> Result<()> {
         Command::Tunable(options) => block_on(lists::tunables(options)),
         Command::Status(source) => block_on(status::status(source)),
         Command::Show(options) => block_on(show::show(options)),
+        Command::Web(options) => block_on(crate::web::web(options)),
         Command::Report(options) => block_on(report::report(options)),
         Command::Top(options) => crate::top::top(options),
         Command::Tasks(options) => block_on(tasks::tasks(options)),
@@ -52,7 +53,7 @@ pub fn execute(command: Command) -> Result<()> {
 }
 
 /// Runs `work` on this thread. `run` has no runtime while it supervises, so each use makes its own.
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(work);
     // A thread that waits for a process or a pipe must not hold up the exit.

@@ -20,8 +20,9 @@ use serde::{Deserialize, Serialize};
 use super::{block_on, report, step};
 use crate::cli::Run;
 use crate::plan::Plan;
-use crate::server::{Ending, FrontEnd, Saved};
+use crate::server::{Ending, Saved};
 use crate::view::say;
+use crate::web;
 
 /// How long `run` waits for the archive to be closed. The front end goes on trying after that.
 const CLOSE_PATIENCE: Duration = Duration::from_secs(20);
@@ -132,8 +133,8 @@ impl Remote {
 /// The other side: the process that `run` starts.
 pub async fn front_end() -> Result<()> {
     let plan: Plan = receive(&mut std::io::stdin().lock()).context("`run` starts this command")?;
-    let front_end = match FrontEnd::start(&plan).await {
-        Ok(front_end) => front_end,
+    let (front_end, _page) = match web::start_with_page(&plan).await {
+        Ok(started) => started,
         Err(error) => return tell_run(Err::<Ready, _>(error)),
     };
     let path = |path: &Path| path.as_os_str().to_owned();

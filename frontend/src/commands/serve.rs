@@ -12,8 +12,9 @@ use super::report;
 use crate::cli::{Measuring, Serve};
 use crate::listen::Listen;
 use crate::plan::{Name, Plan, plain_name};
-use crate::server::{ArchiveServer, Ending, FrontEnd};
+use crate::server::{ArchiveServer, Ending};
 use crate::view::{self, quoted, say};
+use crate::web;
 
 pub async fn serve(Serve { from, until_eof, json, measuring }: Serve) -> Result<()> {
     let end = async {
@@ -31,7 +32,7 @@ pub async fn serve(Serve { from, until_eof, json, measuring }: Serve) -> Result<
 
 async fn live(options: Measuring, json: bool, end: impl Future<Output = ()>) -> Result<()> {
     let plan = Plan::new(options, Path::new("serve"), &[])?;
-    let front_end = FrontEnd::start(&plan).await?;
+    let (front_end, _page) = web::start_with_page(&plan).await?;
     say(&format!(
         "serving at {} into {}. Join with `paradynd exec --connect {} -- COMMAND`; Ctrl-C or \
          `paradyn-fe stop` ends it",

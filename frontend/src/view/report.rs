@@ -95,7 +95,7 @@ impl Report {
         paragraphs([format!("# {heading}"), findings, format!("## Figures\n\n{figures}")])
     }
 
-    fn findings(&self) -> Option<Findings<'_>> {
+    pub fn findings(&self) -> Option<Findings<'_>> {
         let (phase, end) = (&self.phase, self.phase.start + self.elapsed());
         let live = self.live && phase.end.is_none();
         Some(Findings { diagnosis: self.diagnosis.as_ref()?, phase, end, live })
@@ -106,7 +106,8 @@ impl Report {
         paragraphs([efficiency, self.totals(), self.functions(), self.gaps()])
     }
 
-    fn heading(&self) -> String {
+    /// A line on the run, and then one for each thing that makes it incomplete.
+    pub fn heading(&self) -> String {
         let Run { name, complete, exit_status, elapsed, .. } = &self.run;
         let phase = match self.phase.id {
             PhaseId::GLOBAL => String::new(),
