@@ -16,7 +16,7 @@ TEST_PACKAGES := $(MQTT_PACKAGES) $(32_BIT) $(PAPI_PACKAGES) \
 	openssh-server prometheus python3-mpi4py python3-venv slurm-client slurmctld slurmd sqlite3 tmux
 BENCH_PACKAGES := mosquitto chromium clang-19 g++ gfortran lammps libomp-19-dev libopen-trace-format2-10 \
 	libpapi-dev linux-perf python3 time $(MPI_PACKAGES)
-BENCHMARKS := lammps commands launch openmp task_graph mpi counters consultant budget examon top web archive exports diff
+BENCHMARKS := lammps commands launch openmp task_graph mpi counters consultant budget examon top web archive exports clients diff
 
 .PHONY: build demo test lint bench
 

@@ -41,6 +41,13 @@ fn each_mistake_has_its_status_code() {
 }
 
 #[test]
+fn records_are_numbered_and_streams_tell_of_the_end_of_the_run() {
+    let sandbox = Sandbox::new();
+    let _serve = hub(&sandbox, "");
+    check(&sandbox, "ending", "hub");
+}
+
+#[test]
 fn no_answer_reaches_a_clients_default_limit() {
     let sandbox = Sandbox::new();
     let _serve = hub(&sandbox, "");

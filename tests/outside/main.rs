@@ -36,7 +36,7 @@ async fn connect(sandbox: &Sandbox) -> Client {
 fn script(sandbox: &Sandbox, path: &str) -> Command {
     let mut command = sandbox.command(python());
     command.arg(repository(path)).env("PARADYN_FE", sandbox.binary("paradyn-fe"));
-    command.env("HOME", sandbox.path("")).env("grpc_proxy", "");
+    command.env("HOME", sandbox.path("")).env("no_grpc_proxy", "127.0.0.1");
     command
 }
 

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::process::Output;
 
-use paradyn_api::pb;
+use paradyn_api::pb::{self, client_service_client::ClientServiceClient};
 use paradyn_model::Pair;
 use paradyn_model::user::{Flags, Scope};
 use serde_json::{Value, json};
@@ -35,7 +35,10 @@ async fn prometheus_scrapes_a_live_run_and_gets_our_totals_and_names() {
     let mut daemon = sandbox.command(sandbox.binary("paradynd"));
     succeed(daemon.args(["exec", "--", &format!("./{NAME}"), "spin", "0.3"]));
     let tool = connect(&sandbox).await;
-    tool.announce(metric("depth", pb::Style::Gauge)).await.unwrap();
+    let (metric, lateness) = (Some(metric("depth", pb::Style::Gauge)), u64::MAX);
+    let socket = paradyn_api::dial(&sandbox.path("sockets/hub.sock")).await.unwrap();
+    let request = pb::AnnounceRequest { user: 0, metric, lateness };
+    ClientServiceClient::new(socket).announce(request).await.unwrap();
 
     let [address, certificate, token] = endpoint(&sandbox);
     let job = json!({
@@ -68,12 +71,13 @@ async fn prometheus_scrapes_a_live_run_and_gets_our_totals_and_names() {
     assert_eq!(Vec::from_iter(cpu.iter().map(number)), [sandbox.total("cpu")]);
     let rows = ask("paradyn_cpu_by_machine_seconds_total");
     let own = &sandbox.json("show cpu --by Machine")["rows"][0];
-    let row = rows.iter().find(|row| row["metric"]["resource"] == own["path"]).unwrap();
-    assert_has(own["path"].as_str().unwrap(), &["=a\"b"]);
+    let row = rows.iter().find(|row| row["metric"]["resource"] == own["resource"]).unwrap();
+    assert_has(own["resource"].as_str().unwrap(), &["=a\"b"]);
     assert_eq!(own["total"], number(row));
     // Nothing has been pushed, and the process has gone.
     assert!(ask("paradyn_depth").is_empty());
     eventually("the end of a level", || ask("paradyn_rss_bytes").is_empty().then_some(()));
+    // A level is shown for as long as its source is on time, which this one always is.
     tool.push(vec![value("depth", -2.5)]).await.unwrap();
     let depth = eventually("a level", || ask("paradyn_depth").pop());
     assert_eq!(number(&depth), -2.5);

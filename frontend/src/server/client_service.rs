@@ -8,7 +8,7 @@ use paradyn_api::{PAGE_BYTES, Paged, WireError, pb, required};
 use paradyn_archive::{Archive, Ledger};
 use paradyn_datamgr::{DataManager, Pushed, RequestError};
 use paradyn_model::user::{Flags, Scope, UserId};
-use paradyn_model::{Nanos, Pair, Path};
+use paradyn_model::{Nanos, Pair, Path, Unit};
 use paradyn_query::Store;
 use tokio::sync::{Notify, oneshot};
 use tonic::{Request, Response, Status};
@@ -252,8 +252,13 @@ impl ClientService for Served {
 
     async fn announce(&self, request: Request<pb::AnnounceRequest>) -> Reply<pb::AnnounceResponse> {
         let pb::AnnounceRequest { user, mut metric, lateness } = request.into_inner();
-        if let Some(metric) = metric.as_mut().filter(|it| it.operator == 0) {
-            metric.set_operator(pb::Operator::Sum);
+        if let Some(metric) = &mut metric {
+            if metric.operator == pb::Operator::Unspecified as i32 {
+                metric.set_operator(pb::Operator::Sum);
+            }
+            if metric.unit.is_empty() && metric.style() == pb::Style::Counter {
+                metric.unit = Unit::Events.into();
+            }
         }
         let lateness = if lateness == 0 { USUAL_LATENESS } else { Nanos(lateness) };
         let metric = required(metric, "metric")?;

@@ -166,7 +166,7 @@ class Run:
             name=name,
             style=model_pb2.Style.Value(f"STYLE_{style.upper()}"),
             operator=model_pb2.Operator.Value(f"OPERATOR_{operator.upper()}"),
-            unit=unit or ("events" if style == "counter" else ""),
+            unit=unit,
             description=description,
         )
         return Source(self.stub, metric, round(lateness * SECOND))

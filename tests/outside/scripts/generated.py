@@ -146,6 +146,24 @@ def status_codes():
     assert not whole(stub.Read(read(metric="steps")[1])).series.HasField("total")
 
 
+def ending():
+    channel = local()
+    stub = client_pb2_grpc.ClientServiceStub(channel)
+    health = health_pb2_grpc.HealthStub(channel).Watch(health_pb2.HealthCheckRequest())
+    assert next(health).status == health_pb2.HealthCheckResponse.SERVING
+    stub.Announce(pb.AnnounceRequest(metric={"name": "steps", "style": model_pb2.STYLE_COUNTER}))
+    raw = {"pair": {"metric": "steps"}, "scope": {"trace": True}}
+    notices = stub.Watch(pb.WatchRequest(subscriptions=[raw]))
+    next(notices)
+    for first, amounts in [(0, [1, 2, 3]), (3, [4])]:
+        stub.Push(pb.PushRequest(values=[{"metric": "steps", "value": it} for it in amounts]))
+        trace = next(notices).trace
+        assert (trace.first, [record.value for record in trace.records]) == (first, amounts)
+    assert stub.Stop(pb.StopRequest()).complete
+    assert next(health).status == health_pb2.HealthCheckResponse.NOT_SERVING
+    assert list(notices) == [] and notices.code() == Code.OK
+
+
 def report_functions(channel, names):
     """Acts as a daemon on whose host function N has taken N + 1 seconds."""
     metric = {"description": "d" * 8000, "style": model_pb2.STYLE_GAUGE, "operator": 1}

@@ -41,9 +41,9 @@ def whole_run() -> None:
         for pair, followed in updates:
             assert pair == paradyn.Pair("cpu")
             widths.update(followed["width"])
-            if len(widths) > 1 and followed.attrs["total"] > 1 and live.findings():
+            is_due = len(widths) > 1 and followed.attrs["total"] > 1 and not Path("done").exists()
+            if is_due and live.findings():
                 Path("done").touch()
-        assert "gone" in complaint(paradyn.Gone, live.phases)
 
     with paradyn.open("saved") as saved:
         own = float(Path("cpu").read_text())
@@ -94,6 +94,7 @@ def sources() -> None:
                 residual.push(level)
         assert "another metric" in complaint(paradyn.Refused, lambda: far.announce("cpu", "gauge"))
         archive = near.stop()
+        assert "gone" in complaint(paradyn.Gone, near.phases)
     with paradyn.open(archive) as saved:
         assert math.isclose(saved.total("rows"), 12)
         levels = saved.read("residual")

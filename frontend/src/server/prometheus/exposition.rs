@@ -45,7 +45,7 @@ pub fn family(metric: &Metric, by: Option<Tree>) -> String {
     let (stem, unit) = (plain(&metric.name), plain(unit));
     let by = by.map(|tree| format!(" by {tree}")).unwrap_or_default();
     let mut name = plain(&format!("{stem}{by}"));
-    if !name.ends_with(&unit) {
+    if !unit.is_empty() && !format!("_{name}_").contains(&format!("_{unit}_")) {
         name = format!("{name}_{unit}");
     }
     match (metric.is_counter(), name.ends_with("_total")) {
@@ -88,6 +88,7 @@ mod tests {
         assert_eq!(name("cpu", None), "cpu_seconds_total");
         assert_eq!(name("cpu", Some(Tree::Code)), "cpu_by_code_seconds_total");
         assert_eq!(name("io_bytes", None), "io_bytes_total");
+        assert_eq!(name("msg_bytes_sent", None), "msg_bytes_sent_total");
         assert_eq!(name("rss", None), "rss_bytes");
         assert_eq!(name("energy", None), "energy_joules_total");
         assert_eq!(name("papi:perf::PAGE-FAULTS", None), "papi_perf_page_faults_total");
