@@ -5,7 +5,7 @@ import {useState} from "preact/hooks";
 import {call} from "page/api.js";
 import {seconds} from "page/format.js";
 import {go} from "page/route.js";
-import {useRun} from "page/run.js";
+import {namedPhases, useRun} from "page/run.js";
 import {isSaved} from "page/saved.js";
 import {box, button, form, input, picker, text} from "page/ui.js";
 
@@ -25,7 +25,10 @@ export function Header({isOffline, toggleTheme, children}) {
   const command = state.command.join(" ");
 
   /** @type {[string, string][]} */
-  const phases = state.phases.map((it) => [it.name, it.id < 0 ? "Whole run" : it.name]);
+  const phases = [state.phases[0], ...namedPhases(state)].map((it) => [
+    it.name,
+    it.id < 0 ? "Whole run" : it.name,
+  ]);
   const pick = (/** @type {string} */ it) =>
     go({phase: it === state.phases[0].name ? null : it, from: null, to: null});
   const start = async () => {
@@ -39,7 +42,7 @@ export function Header({isOffline, toggleTheme, children}) {
     text(`chip ${look}`, words),
     text("muted facts", `${seconds(state.elapsed)}${state.place}`),
     h("code", {class: "command muted", title: command}, command),
-    picker("Phase", phase.name, phases, pick),
+    phases.length > 1 && picker("Phase", phase.name, phases, pick),
     canChange && form(start, input("Next phase", name, setName), h("button", null, "Start phase")),
     button(text("half"), toggleTheme, {"aria-label": other, title: other}),
   );

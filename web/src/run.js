@@ -20,6 +20,9 @@ export const RunContext = createContext(/** @type {Run} */ ({}));
 
 export const useRun = () => useContext(RunContext);
 
+/** None until there are two: the first is the whole run. @param {State} state */
+export const namedPhases = ({phases}) => (phases.length > 2 ? phases.slice(1) : []);
+
 /**
  * The breakdowns that have data in the phase, by any of `trees`.
  * @param {Run} run @param {string[]} trees

@@ -33,8 +33,9 @@ export function backdrop(plot, {answer, phases, span, marked}) {
     pen.fillText(fitted(pen, name, to - from - 8 * pixel), from + 5 * pixel, (above + top) / 2);
   });
   if (marked) {
-    fill(style("marked"), ...marked);
-    fill(style("warn"), ...marked, top, 2 * pixel);
+    // A bracket, since a tint would muddy the area under the line.
+    fill(style("warn"), ...marked, top, 3 * pixel);
+    for (const time of marked) pen.fillRect(x(time) - pixel / 2, top, pixel, height);
   }
 
   /** @type {Record<string, string | CanvasPattern>} */

@@ -82,8 +82,8 @@ export function Grid({cells, label}) {
 
   const room = Math.max(width - LEFT - RIGHT, 1);
   const tall = square
-    ? Math.min(120, Math.min(room, 600) / rows.length)
-    : Math.max(2, Math.min(44, 560 / rows.length));
+    ? Math.min(160, Math.min(room, 600) / rows.length)
+    : Math.max(2, Math.min(64, 560 / rows.length));
   const wide = square ? tall : room / extent;
   const top = values.reduce((most, row) => Math.max(most, ...row.map((it) => it ?? 0)), 0);
   useLayoutEffect(() => {

@@ -1,13 +1,13 @@
 // One pair over time. The cursor and the zoom belong to the caller, so that plots can share them.
 
 import {h} from "preact";
-import {useLayoutEffect, useRef} from "preact/hooks";
+import {useLayoutEffect, useRef, useState} from "preact/hooks";
 import uPlot from "uplot";
 import {HEADROOM, backdrop} from "page/charts/backdrop.js";
 import {useWidth} from "page/charts/paint.js";
 import {bucketAt, stateOf, steps} from "page/charts/steps.js";
 import {amount, labelled, level, round, seconds} from "page/format.js";
-import {useRun} from "page/run.js";
+import {namedPhases, useRun} from "page/run.js";
 import {style} from "page/theme.js";
 import {keys} from "page/ui.js";
 
@@ -115,12 +115,18 @@ function keyboard({answer, cursor, onCursor, zoom, onZoom, span}) {
   return keys({ArrowLeft: move(-1), ArrowRight: move(1), Escape: () => onCursor(null), ...zooms});
 }
 
+/** The cursor and the zoom of a plot that shares neither. */
+export function useOwnCursor() {
+  const [cursor, onCursor] = useState(/** @type {number | null} */ (null));
+  const [zoom, onZoom] = useState(/** @type {Span | null} */ (null));
+  return {cursor, onCursor, zoom, onZoom};
+}
+
 /** @param {Props} props */
 export function Plot(props) {
   const {state, phase, span, theme} = useRun();
   const {answer, cursor, onCursor, zoom, onZoom, marked} = props;
-  // The first named phase is the whole run, until another starts.
-  const phases = phase.id < 0 && state.phases.length > 2 ? state.phases.slice(1) : [];
+  const phases = phase.id < 0 ? namedPhases(state) : [];
   const scene = useRef(/** @type {Scene} */ ({}));
   scene.current = {...props, phases, span};
   const [holder, width] = useWidth();

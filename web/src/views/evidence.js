@@ -1,8 +1,7 @@
 // What a finding rests on: when, who and where.
 
 import {h} from "preact";
-import {useState} from "preact/hooks";
-import {Plot, reading} from "page/charts/plot.js";
+import {Plot, reading, useOwnCursor} from "page/charts/plot.js";
 import {amount, percent, seconds} from "page/format.js";
 import {naturally, pairLabel, pairOf, pairText} from "page/names.js";
 import {useQuery} from "page/query.js";
@@ -44,8 +43,7 @@ function culprits({culprits, charge}) {
 export function Evidence({finding}) {
   const run = useRun();
   const {course, from, to, found_at, places, evidence} = finding;
-  const [cursor, onCursor] = useState(/** @type {number | null} */ (null));
-  const [zoom, onZoom] = useState(/** @type {Span | null} */ (null));
+  const own = useOwnCursor();
   const phase = run.phase.name;
   const {depth = 3, levels} = levelsOf(run, pairOf(finding.split), null);
   const overTime = useQuery("read", {pair: course, phase});
@@ -55,11 +53,9 @@ export function Evidence({finding}) {
     "When",
     all(
       h("a", {class: "name grow", href: plotLink(run, course)}, pairLabel(course)),
-      overTime.data && text("reading", reading(overTime.data, cursor)),
+      overTime.data && text("reading", reading(overTime.data, own.cursor)),
     ),
-    loaded(overTime, (answer) =>
-      h(Plot, {answer, cursor, onCursor, zoom, onZoom, marked: [from, to]}),
-    ),
+    loaded(overTime, (answer) => h(Plot, {answer, ...own, marked: [from, to]})),
     legend([["marked", `from ${seconds(from)} to ${seconds(to)}, found at ${seconds(found_at)}`]]),
   );
   const heat = h(
@@ -79,12 +75,7 @@ export function Evidence({finding}) {
     "evidence",
     when,
     box("halves", who, overTime.data && culprits(overTime.data)),
-    places.length > 0 &&
-      part(
-        "Source",
-        null,
-        places.map((place) => h(Source, {key: place, place})),
-      ),
+    places.length > 0 && part("Source", null, h(Source, {places})),
     links.length > 0 && part("It rests on", null, box("row tight", links)),
   );
 }

@@ -1,6 +1,7 @@
 // The answer: how well the job runs, and what holds it back.
 
 import {h} from "preact";
+import {Plot, reading, useOwnCursor} from "page/charts/plot.js";
 import {amount, labelled, percent, seconds} from "page/format.js";
 import {pairLabel, pairText} from "page/names.js";
 import {useQuery} from "page/query.js";
@@ -8,12 +9,13 @@ import {go, href} from "page/route.js";
 import {useRun} from "page/run.js";
 import {all, bar, bars, box, button, card, empty, loaded, notes, prose, text} from "page/ui.js";
 import {Evidence} from "page/views/evidence.js";
+import {plotLink, plotted} from "page/views/timeline.js";
 
 /** @type {[keyof Factors, string, string][]} */
 const FACTORS = [
   ["parallel", "Parallel efficiency", "of the time is useful work"],
   ["load_balance", "Load balance", "mean work over the largest"],
-  ["communication", "Communication", "of the busiest one's time is work"],
+  ["communication", "Communication", "largest work over the time"],
 ];
 /** The POP centre counts less than this as worth a look. */
 const GOOD = 0.8;
@@ -119,9 +121,28 @@ function aside({functions, totals, unavailable, notes: remarks}) {
   );
 }
 
+/** The run at a glance. @param {{pair: string}} props */
+function Glance({pair}) {
+  const [run, own] = [useRun(), useOwnCursor()];
+  const {data: answer} = useQuery("read", {pair, phase: run.phase.name});
+  if (!answer?.buckets.length) return null;
+  const title = h(
+    "h2",
+    {class: "name grow"},
+    h("a", {href: plotLink(run, pair)}, pairLabel(pair)),
+    " over time",
+  );
+  return box(
+    "card",
+    box("row toolbar", title, text("reading", reading(answer, own.cursor))),
+    h(Plot, {answer, ...own}),
+  );
+}
+
 export function Findings() {
-  const {phase} = useRun();
-  return loaded(useQuery("report", {phase: phase.name}, 1500), (report) => {
+  const run = useRun();
+  const [glanced] = plotted(run);
+  return loaded(useQuery("report", {phase: run.phase.name}, 1500), (report) => {
     const {findings, verdict, search, warnings} = report;
     const items = findings.map((finding, at) =>
       h(Item, {key: finding.hypothesis + finding.focus, finding, number: at + 1}),
@@ -141,6 +162,7 @@ export function Findings() {
           !search && box("card", unsearched),
           verdict && box("card", empty(verdict)),
           items,
+          glanced && h(Glance, {key: "glance", pair: glanced}),
         ),
         aside(report),
       ),

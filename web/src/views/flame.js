@@ -171,7 +171,9 @@ function Graph({answer}) {
       frame && h("div", {class: "frame", style: frame}),
     ),
     legend([
-      ...binaries.map((name, hue) => /** @type {[string, string]} */ ([`hue-${hue}`, name])),
+      ...binaries
+        .filter((name) => placed.some((it) => it.frame.binary === name))
+        .map((name) => /** @type {[string, string]} */ ([`hue-${binaries.indexOf(name)}`, name])),
       .../** @type {[string, string][]} */ (hasOthers ? [["hue--1", "other binaries"]] : []),
       ["state", "not a function"],
     ]),

@@ -6,7 +6,7 @@ import {Grid} from "page/charts/grid.js";
 import {bucketAt, doubts} from "page/charts/steps.js";
 import {level, seconds, ticks} from "page/format.js";
 import {labelOf, naturally, rankOf} from "page/names.js";
-import {useRun} from "page/run.js";
+import {namedPhases, useRun} from "page/run.js";
 import {all, box, empty, loaded, notes} from "page/ui.js";
 import {useBreakdown} from "page/views/breakdown.js";
 
@@ -49,7 +49,7 @@ function cellsOf(answer, [start, end], phases) {
 /** @param {{answer: Answer, noun: string}} props */
 function HeatMap({answer, noun}) {
   const {span, state, phase} = useRun();
-  const phases = phase.id < 0 && state.phases.length > 2 ? state.phases.slice(1) : [];
+  const phases = phase.id < 0 ? namedPhases(state) : [];
   const cells = useMemo(() => cellsOf(answer, span, phases), [answer]);
   if (!cells)
     return all(empty(`No ${noun} have any \`${answer.metric}\` yet.`), notes(answer.notes));

@@ -31,7 +31,10 @@ function node({hypothesis, focus, parent, verdict, active, share}, findings) {
     },
     h("span", {class: "sign", role: "img", "aria-label": verdict}, SIGNS[verdict]),
     text("name", name),
-    share !== null && text("muted", percent(share, 0)),
+    // One that is true because of a part of it has only the share that no part explains.
+    share !== null &&
+      !(verdict === "true" && !focus && !number) &&
+      text("muted", percent(share, 0)),
     number > 0 && h("a", {href: to}, `finding ${number}`),
   );
 }

@@ -116,7 +116,7 @@ function Rows({answer, depth, deepest}) {
     );
     const blamed =
       other(row) && `${labelOf(other(row).resource).name} ${percent(other(row).share, 0)}`;
-    const source = line === resource && name && h(Source, {place: name});
+    const source = line === resource && name && h(Source, {places: [name]});
     return all(
       h(
         "tr",

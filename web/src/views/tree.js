@@ -13,6 +13,10 @@ const MOST = 200;
 /** @typedef {Listing["resources"][number]} Resource */
 /** @typedef {{resource?: Resource, level: number, more?: number}} Line */
 
+/** The program's own come first, then libraries, then the likes of `[kernel]`. @param {Resource} it */
+const remoteness = ({path}) =>
+  path.endsWith("]") ? 2 : Number(/^\/Code\/[^/]*\.so[^/]*$/.test(path));
+
 /** @param {Resource[]} resources */
 function childrenByParent(resources) {
   /** @type {Map<string, Resource[]>} */
@@ -36,7 +40,7 @@ export function Tree({focus, onFocus}) {
   const query = useQuery("resources", {}, 2000);
   const resources = query.data?.resources ?? [];
   const children = useMemo(() => childrenByParent(resources), [query.data]);
-  const [open, setOpen] = useState(new Set(["/Code", "/Machine", "/Region", "/SyncObject"]));
+  const [open, setOpen] = useState(new Set([""]));
   const [active, setActive] = useState("");
   const sought = route.get("q")?.trim();
 
@@ -49,7 +53,9 @@ export function Tree({focus, onFocus}) {
       );
     /** @param {string} path @param {number} level @returns {Line[]} */
     const below = (path, level) => {
-      const own = (children.get(path) ?? []).sort((a, b) => naturally(a.path, b.path));
+      const own = (children.get(path) ?? []).sort(
+        (a, b) => remoteness(a) - remoteness(b) || naturally(a.path, b.path),
+      );
       return listed(own, level).flatMap((line) => {
         const inner = line.resource?.path ?? "";
         return open.has(inner) ? [line, ...below(inner, level + 1)] : [line];
