@@ -14,9 +14,10 @@ TEST_PACKAGES := $(MQTT_PACKAGES) $(32_BIT) $(PAPI_PACKAGES) \
 	$(MPI_PACKAGES) binutils chromium clang-19 curl g++ gfortran golang-1.19-go graphviz gromacs \
 	iproute2 lammps libjemalloc2 libomp-19-dev linux-perf munge openssh-client \
 	openssh-server prometheus python3-mpi4py python3-venv slurm-client slurmctld slurmd sqlite3 tmux
-BENCH_PACKAGES := mosquitto chromium clang-19 g++ gfortran lammps libomp-19-dev libopen-trace-format2-10 \
+BENCH_PEERS := prometheus-node-exporter victoria-metrics
+BENCH_PACKAGES := $(BENCH_PEERS) gromacs mosquitto chromium clang-19 g++ gfortran lammps libomp-19-dev libopen-trace-format2-10 \
 	libpapi-dev linux-perf python3 time $(MPI_PACKAGES)
-BENCHMARKS := lammps commands launch openmp task_graph mpi counters consultant budget examon top web archive exports clients diff
+BENCHMARKS := programs footprint intake growth commands launch openmp task_graph mpi counters consultant budget examon top web archive exports clients diff
 
 .PHONY: build demo test lint bench
 
@@ -45,9 +46,10 @@ lint: $(TOOLS)/package $(PAGE_TOOLS)
 	$(TOOLS)/bin/mypy --strict --cache-dir $(TARGET)/mypy benches python/src python/*.py examples/*.py
 	cd web && npm run --silent lint
 
-# Keep the machine quiet meanwhile. `make bench BENCHMARKS=lammps` runs one.
+# Keep the machine quiet meanwhile. `make bench BENCHMARKS=mpi` runs one.
 bench: build $(TOOLS)/package $(PAGE_TOOLS)
 	scripts/install-packages $(BENCH_PACKAGES)
+	cargo build --release --locked --workspace --example load
 	for name in $(BENCHMARKS); do $(TOOLS)/bin/python -B benches/$$name.py || exit; done
 
 $(TOOLS)/installed: scripts/python-tools.txt

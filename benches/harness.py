@@ -2,6 +2,7 @@
 
 import os
 import random
+import socket
 import statistics
 import subprocess
 import time
@@ -53,6 +54,12 @@ def serving(
             yield process
         finally:
             process.terminate()
+
+
+def free_port() -> int:
+    """A port of the loopback address that nothing listens on."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
 
 
 def wait_for(attempt: Callable[[], T | None]) -> T:

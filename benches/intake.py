@@ -4,8 +4,6 @@ import argparse
 import http.client
 import json
 import math
-import socket
-import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
@@ -16,6 +14,7 @@ from harness import (
     FRONT_END,
     TARGET,
     cpu_seconds,
+    free_port,
     interleave,
     peak_megabytes,
     print_table,
@@ -54,7 +53,9 @@ def front_end(daemons: int, hertz: int) -> Cost:
             server.wait()
         figures = json.loads(load.stdout)
         for metric, expected in figures.pop("expected").items():
-            shown = json.loads(run([FRONT_END, "show", metric, "--from", "a", "--json"], folder).stdout)
+            shown = json.loads(
+                run([FRONT_END, "show", metric, "--from", "a", "--json"], folder).stdout
+            )
             found = max(filter(None, shown["max"])) if "max" in shown else shown["total"]
             if not math.isclose(found, expected) or "partial" in shown["states"]:
                 raise SystemExit(f"{metric} has {found} of {expected}: {shown['notes']}")
@@ -63,8 +64,7 @@ def front_end(daemons: int, hertz: int) -> Cost:
 
 def database(daemons: int, hertz: int) -> Cost:
     """Without TLS, and with the values of all daemons in one request a tick."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     fields = ",".join(f"v{index}=#" for index in range(VALUES))
     lines = "".join(f"load,host=n{number} {fields}\n" for number in range(daemons)).encode()
 
