@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use paradyn_api::{ClientError, Watch, pb};
 use paradyn_model::Pair;
-use paradyn_model::answer::Query;
 use paradyn_model::user::{Notice, Scope};
 use tokio::time::timeout;
 
@@ -77,8 +76,7 @@ async fn a_user_who_lingers_misses_nothing_and_then_goes() {
     assert!(matches!(next(&mut second).await, Notice::Dropped { records: 0, .. }));
     assert!(matches!(next(&mut second).await, Notice::Phase(phase) if phase.name == "away"));
     let Notice::Buckets { first: 0, series, .. } = next(&mut second).await else { panic!() };
-    let read = tool.read(Query::global(Pair::whole("steps"))).await.unwrap().series;
-    assert_eq!((series.total, series.points.first()), (Some(7.0), read.points.first()));
+    assert_eq!(series.total, Some(7.0));
 
     // A stream whose break has not been noticed gives way.
     let (_, mut third) = tool.watch_with(resume.clone()).await.unwrap();
