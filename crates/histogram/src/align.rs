@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 
 use paradyn_model::{Interval, Nanos, Operator};
+use rustc_hash::FxHashMap;
 
 /// While a daemon is silent, levels pile up. Past this many, neighbours among the older are merged.
 const MOST_WAITING: usize = 4096;
@@ -67,8 +68,8 @@ impl Level {
 #[derive(Clone, Debug)]
 pub(crate) struct Aligner {
     operator: Operator,
-    /// As they came in, since the last call of `combine_arrivals`.
-    arrivals: Vec<Level>,
+    /// What has come since the last call of `combine_arrivals`, by its start and end.
+    arrivals: FxHashMap<(Nanos, Nanos), Level>,
     /// In order, and not overlapping.
     waiting: Vec<Level>,
     /// Everything before this has been handed on.
@@ -77,7 +78,12 @@ pub(crate) struct Aligner {
 
 impl Aligner {
     pub fn new(operator: Operator) -> Self {
-        Self { operator, arrivals: Vec::new(), waiting: Vec::new(), released: Nanos::ZERO }
+        Self {
+            operator,
+            arrivals: FxHashMap::default(),
+            waiting: Vec::new(),
+            released: Nanos::ZERO,
+        }
     }
 
     /// Whether it may hold a level from before `time`.
@@ -89,7 +95,9 @@ impl Aligner {
     pub fn push(&mut self, level: Level) -> Interval {
         let Interval { start, end } = level.interval;
         if end > self.released {
-            self.arrivals.push(level.over(start.max(self.released), end));
+            let level = level.over(start.max(self.released), end);
+            let same = self.arrivals.entry((level.interval.start, end));
+            same.and_modify(|known| *known = known.beside(level, self.operator)).or_insert(level);
         }
         Interval::new(start, end.min(self.released))
     }
@@ -116,12 +124,13 @@ impl Aligner {
     }
 
     fn combine_arrivals(&mut self) {
-        let new = combine_all(&self.arrivals, self.operator);
+        let mut arrivals = Vec::from_iter(self.arrivals.drain().map(|(_, level)| level));
+        arrivals.sort_unstable_by_key(|level| (level.interval.start, level.interval.end));
+        let new = combine_all(&arrivals, self.operator);
         let Some(first) = new.first() else { return };
         let untouched = self.waiting.partition_point(|l| l.interval.end <= first.interval.start);
         let tail = combine(&self.waiting[untouched..], &new, self.operator);
         self.waiting.splice(untouched.., tail);
-        self.arrivals.clear();
     }
 
     fn coarsen(&mut self) {

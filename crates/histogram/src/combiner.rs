@@ -173,6 +173,10 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
     /// The first half of [`Self::report`]: what a reading says, which has yet to be counted.
     pub fn step(&mut self, key: K, time: Nanos, value: f64) -> Option<Step> {
         let kind = self.kind;
+        // Or each daemon would cut the others' levels at an instant of its own, and there would be
+        // too many pieces to keep apart.
+        let is_crowded = self.aligner.is_some() && self.components.len() > MANY_COMPONENTS;
+        let time = if is_crowded { CLOCK_ERROR * (time.0 / CLOCK_ERROR.0) } else { time };
         let component = self.components.get_mut(&key).filter(|c| c.stage != Stage::Absent)?;
         let interval = since(component.owed.start, time, &self.measured);
         self.changed_from = self.changed_from.min(interval.start);
@@ -216,13 +220,16 @@ impl<K: Copy + Eq + Hash> Combiner<K> {
 
     /// Passes to `add` the combined levels to which no component can add any more.
     pub fn settle(&mut self, now: Nanos, mut add: impl FnMut(Entry)) {
+        self.holes.coarsen(MOST_HOLES);
+        if self.aligner.is_none() && self.measured.iter().nth(1).is_none() {
+            return;
+        }
         let expected = self.components.values().filter(|component| component.is_awaited());
         let settled = expected.map(|component| component.owed.start).min().unwrap_or(Nanos::MAX);
         if let Some(aligner) = &mut self.aligner {
             aligner.release(settled).into_iter().for_each(|level| add(entry(self.kind, level)));
         }
         self.measured.forget_before(settled.min(now) - LONGEST_BACKDATING);
-        self.holes.coarsen(MOST_HOLES);
     }
 
     /// The combined levels before `time` that have not settled. A reader adds them to a copy.
@@ -301,6 +308,8 @@ const LONGEST_BACKDATING: Nanos = Nanos::from_millis(60_000);
 const LONGEST_ANSWER: Nanos = Nanos::from_millis(200);
 /// A daemon's timestamps may be out by less than this.
 const CLOCK_ERROR: Nanos = Nanos::from_millis(1);
+/// The levels of more components than this are dated no more finely than that.
+const MANY_COMPONENTS: usize = 32;
 /// Past this many holes the nearest are joined, which marks more as partial and never less.
 const MOST_HOLES: usize = 1024;
 

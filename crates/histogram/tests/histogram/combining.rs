@@ -61,3 +61,25 @@ fn a_level_that_comes_after_its_time_has_settled_marks_that_time_partial() {
     let partial: Vec<_> = combiner.frontier(ms(400), ms(200)).partial.iter().collect();
     assert_eq!(partial, [span(200, 300)]);
 }
+
+#[test]
+fn the_sum_of_ten_thousand_steady_levels_is_steady_in_whatever_order_they_come() {
+    const DAEMONS: u64 = 10_000;
+    let mut combiner = Combiner::new(Kind::Gauge, Operator::Sum);
+    (0..DAEMONS).for_each(|daemon| combiner.expect(daemon, Nanos::ZERO));
+    let mut histogram =
+        Histogram::new(Grid::new(Nanos::ZERO, Nanos::from_millis(100), 100), Nanos::ZERO);
+    for second in 1..=3 {
+        for turn in 0..DAEMONS {
+            let daemon = turn * 7919 * (2 * second - 1).min(3) % DAEMONS;
+            let time = Nanos::from_millis(1000 * second) + Nanos(turn * 20_000);
+            combiner.report(daemon, time, 1.0, 1, |entry| histogram.add(entry));
+            if turn % 500 == 0 {
+                combiner.settle(time, |entry| histogram.add(entry));
+            }
+        }
+    }
+    let total = histogram.total();
+    assert!(total.measured >= Nanos::from_millis(2000));
+    assert_eq!((total.min, total.max), (10_000.0, 10_000.0));
+}
