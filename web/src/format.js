@@ -48,7 +48,7 @@ export function level(value, {unit, style}) {
 export const round = (text) => text.replace(/(\.\d*?[1-9])0+(?!\d)|\.0+(?!\d)/, "$1");
 
 /** A time since the start. @param {number} time */
-export const seconds = (time) => `${time.toFixed(time < 1000 ? 2 : 0)} s`;
+export const seconds = (time) => `${time.toFixed(time < 1000 ? 2 : 1)} s`;
 
 /** @param {number} share */
 export const percent = (share, decimals = 1) => `${(share * 100).toFixed(decimals)}%`;

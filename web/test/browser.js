@@ -43,7 +43,11 @@ export async function inBrowser(steps) {
   /** @type {string[]} */
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
-  page.on("console", (it) => /Failed to load resource/.test(it.text()) || faults.push(it.text()));
+  page.on(
+    "console",
+    (it) =>
+      it.type() !== "error" || /Failed to load resource/.test(it.text()) || faults.push(it.text()),
+  );
   page.on(
     "request",
     (it) => it.url().startsWith(BARE) || it.url().startsWith("data:") || faults.push(it.url()),

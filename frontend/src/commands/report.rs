@@ -45,10 +45,9 @@ pub async fn last_words(saved: &Saved, plan: &Plan) -> Result<()> {
         report.functions.truncate(HOTTEST / 2);
     }
     let file = quoted(&path.to_string_lossy());
-    let by_code = if report.functions.is_empty() { "status" } else { "show cpu --by Code" };
     let closing = [
         saved.diverted.as_ref().map(|cause| format!("The archive had to go elsewhere: {cause}.")),
-        Some(format!("Saved {file}. Explore it with: paradyn-fe {by_code} --from {file}")),
+        Some(format!("Saved {file}. Explore it with: paradyn-fe web --from {file}")),
     ];
     view::say_plainly(&format!(
         "\n{}\n{}",

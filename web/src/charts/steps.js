@@ -1,7 +1,7 @@
 // From buckets to what a plot draws. Each bucket is a level stretch from its own start to its own
 // end, so a fold or a gap moves nothing in time.
 
-/** A bucket with less of it measured is marked, unless the run begins or ends in it. */
+/** A bucket with less of it measured is marked, unless the measuring begins or ends in it. */
 const WHOLE = 0.9;
 
 /**
@@ -26,8 +26,9 @@ export function steps({start, width, buckets, min, max}, end) {
  */
 export function stateOf({buckets, states, coverage}, at) {
   if ((buckets[at] ?? null) === null) return "missing";
-  const isInner = at > 0 && at < buckets.length - 1;
-  return states[at] === "final" && isInner && (coverage[at] ?? 1) < WHOLE ? "partial" : states[at];
+  if (states[at] !== "final" || (coverage[at] ?? 1) >= WHOLE) return states[at];
+  const has = (/** @type {number | null} */ it) => it !== null;
+  return at === buckets.findIndex(has) || at === buckets.findLastIndex(has) ? "final" : "partial";
 }
 
 /**

@@ -160,7 +160,7 @@ export function Findings() {
         box(
           "stack",
           !search && box("card", unsearched),
-          verdict && box("card", empty(verdict)),
+          verdict && h("p", {class: "card verdict"}, verdict),
           items,
           glanced && h(Glance, {key: "glance", pair: glanced}),
         ),

@@ -95,12 +95,10 @@ function mainBinaries(frames) {
   const own = new Map();
   for (const it of frames) own.set(it.binary, (own.get(it.binary) ?? 0) + it.total - inCallees(it));
   own.delete("");
-  // By name, so that colours do not swap as the run goes on.
   return [...own]
     .sort((a, b) => b[1] - a[1])
     .slice(0, HUES)
-    .map(([name]) => name)
-    .sort();
+    .map(([name]) => name);
 }
 
 /** @param {{answer: Answer}} props */
@@ -163,20 +161,23 @@ function Graph({answer}) {
   const access = {tabIndex: 0, role: "application", "aria-label": "Flame graph"};
   const hasOthers = placed.some((it) => it.frame.binary && !binaries.includes(it.frame.binary));
   return all(
-    h("p", {class: "reading name", "aria-live": "polite"}, at ? describe(at.frame) : hint),
+    box(
+      "row single",
+      h("p", {class: "reading name grow", "aria-live": "polite"}, at ? describe(at.frame) : hint),
+      legend([
+        ...binaries
+          .filter((name) => placed.some((it) => it.frame.binary === name))
+          .map((name) => /** @type {[string, string]} */ ([`hue-${binaries.indexOf(name)}`, name])),
+        .../** @type {[string, string][]} */ (hasOthers ? [["hue--1", "other binaries"]] : []),
+        ["state", "not a function"],
+      ]),
+    ),
     h(
       "div",
       {ref: holder, class: "flame", style: {height}, onKeyDown, ...access},
       boxes,
       frame && h("div", {class: "frame", style: frame}),
     ),
-    legend([
-      ...binaries
-        .filter((name) => placed.some((it) => it.frame.binary === name))
-        .map((name) => /** @type {[string, string]} */ ([`hue-${binaries.indexOf(name)}`, name])),
-      .../** @type {[string, string][]} */ (hasOthers ? [["hue--1", "other binaries"]] : []),
-      ["state", "not a function"],
-    ]),
   );
 }
 

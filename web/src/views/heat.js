@@ -54,10 +54,11 @@ function HeatMap({answer, noun}) {
   if (!cells)
     return all(empty(`No ${noun} have any \`${answer.metric}\` yet.`), notes(answer.notes));
   const [shown, count] = [cells.rows.length, answer.row_count ?? 0];
-  const cut = `${shown} of ${count} rows keep a course over time: the largest and the outliers. The table has the totals of the others.`;
+  const cut = `These are the ${shown} of ${count} ${noun} that keep a course over time: the largest and the outliers. The table has every total.`;
   return all(
+    shown < count && h("p", {class: "muted"}, cut),
     h(Grid, {cells, label: `${answer.metric} of ${noun} over time`}),
-    notes([...answer.spread, ...(shown < count ? [cut] : []), ...answer.notes]),
+    notes([...answer.spread, ...answer.notes]),
   );
 }
 

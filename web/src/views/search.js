@@ -18,8 +18,8 @@ const spaced = (name) =>
     .replace(/(?<=.)[A-Z](?=[a-z])|(?<=[a-z])[A-Z]/g, " $&")
     .replace(/ [A-Z](?=[a-z])/g, (it) => it.toLowerCase());
 
-/** @param {Test} test @param {Finding[]} findings */
-function node({hypothesis, focus, parent, verdict, active, share}, findings) {
+/** @param {Test} test @param {Finding[]} findings @param {boolean} isThroughPart */
+function node({hypothesis, focus, parent, verdict, active, share}, findings, isThroughPart) {
   const name = parent === null ? "Why is it slow?" : focus ? focusLabel(focus) : spaced(hypothesis);
   const number = findings.findIndex((it) => it.hypothesis === hypothesis && it.focus === focus) + 1;
   const to = href({view: "findings", phase: null, finding: `${hypothesis}@${focus}`});
@@ -31,10 +31,8 @@ function node({hypothesis, focus, parent, verdict, active, share}, findings) {
     },
     h("span", {class: "sign", role: "img", "aria-label": verdict}, SIGNS[verdict]),
     text("name", name),
-    // One that is true because of a part of it has only the share that no part explains.
-    share !== null &&
-      !(verdict === "true" && !focus && !number) &&
-      text("muted", percent(share, 0)),
+    // One that is true through a part of it has only the share that no part explains.
+    share !== null && !isThroughPart && text("muted", percent(share, 0)),
     number > 0 && h("a", {href: to}, `finding ${number}`),
   );
 }
@@ -45,6 +43,7 @@ function graph(tests, findings, onlyTrue) {
     (at) => !onlyTrue || tests[at].verdict === "true" || tests[at].parent === null,
   );
   places.sort((a, b) => ORDER.indexOf(tests[a].verdict) - ORDER.indexOf(tests[b].verdict));
+  const raised = new Set(tests.filter((it) => it.verdict === "true").map((it) => it.parent));
   /** @param {number | null} parent @returns {Child} */
   const below = (parent) => {
     const own = places.filter((at) => tests[at].parent === parent);
@@ -53,7 +52,14 @@ function graph(tests, findings, onlyTrue) {
       h(
         "ul",
         null,
-        own.map((at) => h("li", {key: at}, node(tests[at], findings), below(at))),
+        own.map((at) =>
+          h(
+            "li",
+            {key: at},
+            node(tests[at], findings, !tests[at].focus && raised.has(at)),
+            below(at),
+          ),
+        ),
       )
     );
   };

@@ -35,6 +35,9 @@ function matrixOf({rows = []}, ranks) {
   // What such a rank sent to the others is not known.
   const cut = senders.filter((it) => it.peers.length >= PEERS_OF_A_ROW);
   for (const {from} of cut) values[cellOf(from)].fill(null);
+  // Nor is what a rank sent that was not measured.
+  const heard = new Set(senders.map((it) => cellOf(it.from)));
+  values.forEach((row, at) => size > ranks && !heard.has(at) && row.fill(null));
   for (const {from, to, bytes} of links) {
     values[cellOf(from)][cellOf(to)] = (values[cellOf(from)][cellOf(to)] ?? 0) + bytes;
   }
