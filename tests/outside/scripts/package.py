@@ -94,7 +94,8 @@ def sources() -> None:
                 residual.push(level)
         assert "another metric" in complaint(paradyn.Refused, lambda: far.announce("cpu", "gauge"))
         archive = near.stop()
-        assert "gone" in complaint(paradyn.Gone, near.phases)
+        # It answers for a moment longer.
+        assert "gone" in complaint(paradyn.Gone, lambda: all(iter(near.phases, None)))
     with paradyn.open(archive) as saved:
         assert math.isclose(saved.total("rows"), 12)
         levels = saved.read("residual")
