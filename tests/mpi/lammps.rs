@@ -1,7 +1,7 @@
 //! A real application, against its own account of itself.
 
 use crate::job::{Job, OPEN_MPI, Said};
-use crate::support::repository;
+use crate::support::{assert_has, repository};
 
 /// The lines of thermodynamic output.
 fn results(log: &str) -> Vec<&str> {
@@ -36,4 +36,6 @@ fn lammps_gets_the_same_results_and_our_time_in_mpi_lies_in_its_comm_section() {
         job.saved("msg_bytes_sent /SyncObject/Message/MPI_Send").round(),
         job.saved("msg_bytes_recv /SyncObject/Message/MPI_Irecv").round()
     );
+    // The consultant holds these too, which must not hide them.
+    assert_has(&job.text("report --from a"), &["\nmpi_time ", "\nmsgs ", "\nrss ", "\nio_bytes "]);
 }

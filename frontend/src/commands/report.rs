@@ -21,9 +21,21 @@ const HOTTEST: usize = 10;
 /// They are left out for a program that makes no MPI call.
 const OF_MPI: [&str; 5] = ["mpi_time", "mpi_calls", "msgs", "msg_bytes_sent", "msg_bytes_recv"];
 
-/// Of the consultant's pairs, those on the whole program with these metrics are of general interest.
-const TOLD: [&str; 7] =
-    ["cpu", "cpu_inclusive", "energy", "region_calls", "region_time", "sleep_wait", "sync_wait"];
+/// Of the consultant's pairs, those on the whole program with these metrics or MPI's are of general
+/// interest.
+const TOLD: &[&str] = &[
+    "cpu",
+    "cpu_inclusive",
+    "energy",
+    "io_bytes",
+    "io_ops",
+    "page_faults",
+    "region_calls",
+    "region_time",
+    "rss",
+    "sleep_wait",
+    "sync_wait",
+];
 
 pub async fn report(cli::Report { markdown, phase, source }: cli::Report) -> Result<()> {
     let report = gather(&source.open().await?, &phase, &[]).await?;
@@ -69,7 +81,8 @@ pub async fn gather(client: &Client, phase: &str, asked: &[Pair]) -> Result<Repo
     let mut unavailable = Vec::new();
     for InstanceStatus { pair, unavailable: refusal, .. } in status.instances {
         let is_held = diagnosis.iter().flat_map(|it| &it.cost.pairs).any(|held| held.pair == pair);
-        let is_told = pair.focus.is_whole() && TOLD.contains(&pair.metric.as_str());
+        let is_told =
+            pair.focus.is_whole() && TOLD.iter().chain(&OF_MPI).any(|&it| it == pair.metric);
         if (is_held && !is_told) || paradyn_efficiency::INTERNAL.contains(&pair.metric.as_str()) {
             continue;
         }
@@ -79,8 +92,9 @@ pub async fn gather(client: &Client, phase: &str, asked: &[Pair]) -> Result<Repo
         alike.entry((pair.focus.clone(), place)).or_default().push(pair);
     }
     let mut totals = Vec::new();
+    let refused = BTreeSet::from_iter(unavailable.iter().map(|(pair, _)| pair.clone()));
     for pairs in alike.into_values() {
-        let was_refused = unavailable.iter().any(|(pair, _)| pairs.contains(pair));
+        let was_refused = pairs.iter().any(|pair| refused.contains(pair));
         let Some(answer) = reader.longest(pairs).await? else { continue };
         if answer.series.total.is_none() && !answer.notes.is_empty() {
             unavailable.extend((!was_refused).then(|| (answer.pair, answer.notes.join(" "))));
@@ -148,12 +162,12 @@ impl Reader<'_> {
     /// The derived metrics that can be worked out from `totals`, on the same foci.
     async fn derived(&self, metrics: Vec<Metric>, totals: &[Answer]) -> Result<Vec<Answer>> {
         let (catalog, mut answers) = (Catalog::from_iter(metrics), Vec::new());
+        let known = BTreeSet::from_iter(totals.iter().map(|answer| &answer.pair));
         for focus in BTreeSet::from_iter(totals.iter().map(|answer| &answer.pair.focus)) {
             for metric in catalog.iter().filter(|metric| matches!(metric.style, Style::Derived(_)))
             {
                 let pair = Pair::new(&metric.name, focus.clone());
-                let has = |input: &Pair| totals.iter().any(|answer| answer.pair == *input);
-                if catalog.collected_for(&pair).iter().all(has) {
+                if catalog.collected_for(&pair).iter().all(|input| known.contains(input)) {
                     answers.extend(self.read(pair, 1).await?);
                 }
             }

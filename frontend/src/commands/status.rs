@@ -45,7 +45,7 @@ pub fn heading(Status { run, .. }: &Status, current: &Phase) -> String {
     view::lines(lines.into_iter().flatten())
 }
 
-pub fn daemons(daemons: &[DaemonStatus]) -> String {
+fn daemons(daemons: &[DaemonStatus]) -> String {
     if daemons.is_empty() {
         return "No daemon has joined.\n".to_owned();
     }
