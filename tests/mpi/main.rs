@@ -5,7 +5,7 @@ mod efficiency;
 mod harmless;
 mod job;
 mod lammps;
+mod reduced;
 #[path = "../support/mod.rs"]
 mod support;
-mod reduced;
 mod waits;
