@@ -27,6 +27,9 @@ fn with_archive(options: &str) -> Sandbox {
     sandbox.text(&format!("run {options} {RUN}"));
     // A daemon takes the newline out of a region's name, and the exports must not rely on that.
     let sql = "UPDATE resources SET name = 'two\nlines' WHERE name LIKE 'two%lines'";
-    succeed(sandbox.command("sqlite3").args(["a", sql]));
+    // A real finding would take seconds, and a quiet machine.
+    let finding = "INSERT INTO cost VALUES (0.02, NULL, 0, '[]'); INSERT INTO findings VALUES
+        (0, -1, 'Planted', '', NULL, 'Slow.', '=a, \"b\"', 'Hurry.', 0.5, 0.25, 1e8, 3e8, 2e8, '[]')";
+    succeed(sandbox.command("sqlite3").args(["a", sql, finding]));
     sandbox
 }

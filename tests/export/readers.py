@@ -86,6 +86,7 @@ def whole() -> None:
             totals[key] = part["total"]
     assert_same({key: total for key, total in totals.items() if total is not None}, saved())
     assert [phase["name"] for phase in exported["phases"]] == ["global", "start", PHASE]
+    assert [it["cause"] for it in exported["phases"][0]["findings"]] == ['=a, "b"']
 
 
 def original() -> None:
@@ -131,6 +132,10 @@ def trace() -> None:
             assert (event.type == event.TYPE_COUNTER) == track.HasField("counter")
             events[track.name].append((packet.timestamp / 1e9, event))
     assert [event.name for _, event in events["Phases"]] == ["start", "", PHASE, ""]
+    (start, finding), (end, _) = events["Finding 1"]
+    notes = {it.name: it.string_value or it.double_value for it in finding.debug_annotations}
+    assert (finding.name, start, end) == ("Planted", 0.1, 0.3)
+    assert (notes["cause"], notes["saving"]) == ('=a, "b"', 0.25) and "source" not in notes
     for metric in ["cpu", "io_bytes"]:
         steps = zip(events[metric], events[metric][1:], strict=False)
         area = sum((end - start) * it.double_counter_value for (start, it), (end, _) in steps)

@@ -1,13 +1,14 @@
 //! The saved file of a run: one SQLite database, written as the run goes.
 //!
 //! `docs/archive.md` describes the format. All SQL is in `schema.sql`, `write.rs`, `read.rs`,
-//! `recordings.rs` and `diagnosis.rs`.
+//! `instances.rs`, `recordings.rs` and `diagnosis.rs`.
 
 mod changes;
 mod columns;
 mod diagnosis;
 mod error;
 mod file;
+mod instances;
 mod packed;
 mod read;
 mod recordings;

@@ -10,7 +10,6 @@ use std::time::Duration;
 use paradyn_histogram::Frontier;
 use paradyn_model::diagnosis::Diagnosis;
 use paradyn_model::status::{DaemonStatus, InstanceStatus, Run, Status};
-use paradyn_model::user::Flags;
 use paradyn_model::{
     Catalog, Metric, Nanos, Pair, Phase, PhaseId, Phases, ResourceId, Resources, Style, Tunables,
 };
@@ -19,9 +18,9 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row};
 use serde::de::DeserializeOwned;
 
-use crate::changes::InstanceKey;
 use crate::columns::{Count, Json, Text};
 use crate::error::Cause;
+use crate::instances::Instances;
 use crate::recordings::Recordings;
 use crate::{APPLICATION_ID, ArchiveError, FORMAT_VERSION};
 
@@ -41,17 +40,8 @@ pub struct Archive {
     catalog: Catalog,
     resources: Resources,
     phases: Phases,
-    instances: BTreeMap<Pair, Saved>,
-    /// The pairs of `instances` that are breakdowns.
-    breakdowns: BTreeMap<Pair, ()>,
+    instances: Instances,
     diagnosis: Option<Arc<Diagnosis>>,
-}
-
-#[derive(Debug)]
-struct Saved {
-    key: InstanceKey,
-    status: InstanceStatus,
-    frontier: Frontier,
 }
 
 impl Archive {
@@ -80,9 +70,7 @@ impl Archive {
         let phases = select(&db, "SELECT * FROM phases ORDER BY id", [], phase)?;
         let mut phases = Phases::restore(phases).ok_or("the phases are out of order")?;
         phases.finish(run.elapsed);
-        let (resources, instances) = (resources(&db)?, instances(&db)?);
-        let breakdowns = instances.keys().filter(|pair| pair.by.is_some());
-        let breakdowns = breakdowns.map(|pair| (pair.clone(), ())).collect();
+        let (resources, instances) = (resources(&db)?, Instances::read(&db)?);
         let diagnosis = crate::diagnosis::read(&db)?.map(Arc::new);
         drop(db);
         let path = path.to_owned();
@@ -96,7 +84,6 @@ impl Archive {
             resources,
             phases,
             instances,
-            breakdowns,
             diagnosis,
         })
     }
@@ -104,7 +91,7 @@ impl Archive {
 
 impl Store for Archive {
     fn status(&self) -> Status {
-        let instances = self.instances.values().map(|saved| saved.status.clone()).collect();
+        let instances = self.instances.sorted(|_| true).into_iter().cloned().collect();
         Status { run: self.run.clone(), daemons: self.daemons.clone(), instances }
     }
 
@@ -133,11 +120,12 @@ impl Store for Archive {
     }
 
     fn pairs_of(&self, metric: &str) -> Vec<&Pair> {
-        Pair::of_metric(&self.instances, metric)
+        let found = self.instances.sorted(|pair| pair.metric == metric);
+        found.into_iter().map(|status| &status.pair).collect()
     }
 
     fn breakdowns_of(&self, metric: &str) -> Vec<&Pair> {
-        Pair::of_metric(&self.breakdowns, metric)
+        self.instances.breakdowns_of(metric)
     }
 
     fn instance(&self, pair: &Pair) -> Option<(InstanceStatus, Frontier)> {
@@ -307,38 +295,4 @@ fn resources(db: &Connection) -> Result<Resources> {
         Ok(())
     })?;
     Ok(resources)
-}
-
-/// There can be 100,000 of them, so columns go by position, which is several times quicker.
-fn instances(db: &Connection) -> Result<BTreeMap<Pair, Saved>> {
-    let sql = "SELECT instance, phase FROM histograms ORDER BY instance, phase";
-    let held =
-        select(db, sql, [], |row| Ok((row.get::<_, InstanceKey>(0)?, PhaseId(row.get(1)?))))?;
-    let sql = "SELECT id, metric, focus, split_by, persistent_data, phase_persistent_data,
-                   persistent_collection, enabled, unavailable, labels, note, reported, partial
-               FROM instances";
-    let saved = select(db, sql, [], |row| {
-        let (key, text) = (row.get(0)?, |at| Result::<_>::Ok(row.get_ref(at)?.as_str()?));
-        let by = row.get_ref(3)?.as_str_or_null()?.map(str::parse).transpose()?;
-        let phases = held[held.partition_point(|it| it.0 < key)..].iter();
-        let status = InstanceStatus {
-            pair: Pair::new(text(1)?, text(2)?.parse()?).by(by),
-            collecting: false,
-            users: 0,
-            flags: Flags {
-                persistent_data: row.get(4)?,
-                phase_persistent_data: row.get(5)?,
-                persistent_collection: row.get(6)?,
-            },
-            phases: phases.take_while(|it| it.0 == key).map(|it| it.1).collect(),
-            enabled: serde_json::from_str(text(7)?)?,
-            unavailable: row.get(8)?,
-            labels: serde_json::from_str(text(9)?)?,
-            note: row.get(10)?,
-        };
-        let (Count(reported), partial) = (row.get(11)?, serde_json::from_str(text(12)?)?);
-        let frontier = Frontier { reported: Nanos(reported), partial };
-        Ok((status.pair.clone(), Saved { key, status, frontier }))
-    })?;
-    Ok(saved.into_iter().collect())
 }

@@ -12,7 +12,7 @@ use crate::run::{SPLITS, TOTALS};
 
 /// A function or a wait must have changed this many times as much as a region to go before it.
 /// Otherwise it is most likely that region's change again, in thread time.
-const CLEARLY_MORE: f64 = 1.5;
+const CLEARLY_MORE: f64 = 2.0;
 
 /// What a change is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -88,8 +88,14 @@ impl Change {
         }
     }
 
+    /// The rise without what other processes are likely to have added.
+    fn likely_rise(&self) -> f64 {
+        let is_noise = self.verdict() == Verdict::Noise;
+        if is_noise { self.rise() } else { self.range.0.midpoint(self.range.1) }
+    }
+
     fn size(&self) -> f64 {
-        self.impact.unwrap_or(self.rise()).abs()
+        self.impact.unwrap_or(self.likely_rise()).abs()
     }
 }
 
@@ -143,7 +149,7 @@ pub fn compare(a: &Run, b: &Run) -> Comparison {
         let [in_a, in_b] = [a, b].map(width);
         let mut found = Vec::from_iter(matched(&rows).map(|(resources, figures)| {
             let change = Change::new(kind, metric, unit(metric, Some(tree)), figures);
-            let impact = (kind != Kind::Energy).then(|| change.rise() / in_a.max(in_b));
+            let impact = (kind != Kind::Energy).then(|| change.likely_rise() / in_a.max(in_b));
             Change { resources, impact, ..change }
         }));
         rank(&mut found);

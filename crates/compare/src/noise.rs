@@ -11,9 +11,9 @@ use crate::Run;
 /// A change must exceed so many standard deviations. Hundreds of rows are tested at once.
 const DEVIATIONS: f64 = 3.0;
 /// The standard deviation of a quiet machine's speed from run to run: clock, placement, caches.
-const DRIFT: f64 = 0.02;
+const DRIFT: f64 = 0.03;
 /// What neighbours add to that through shared cores and caches, when they run throughout.
-const CROWDED_DRIFT: f64 = 0.08;
+const CROWDED_DRIFT: f64 = 0.07;
 
 /// A measured value.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

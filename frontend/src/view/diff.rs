@@ -67,6 +67,10 @@ impl Diff {
             Verdict::Less => format!("{:.0}% less time", -slowdown * 100.0),
             Verdict::Noise => "the difference is within the noise".to_owned(),
         };
+        let is_corrected = elapsed.verdict() != Verdict::Noise
+            && elapsed.share().is_some_and(|seen| (seen - slowdown).abs() > 0.01);
+        let verdict =
+            verdict + if is_corrected { " with delays from outside taken out" } else { "" };
         let [a, b] = [0, 1].map(|at| {
             format!("{} in {}", elapsed.unit.amount(elapsed.values[at]), self.runs[at].archive)
         });

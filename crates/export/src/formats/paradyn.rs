@@ -1,6 +1,6 @@
 //! The original Paradyn's folder: `index`, `resources`, and a `hist_N` for each histogram.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
@@ -25,7 +25,7 @@ fn owns(file: &str) -> bool {
 }
 
 fn write(job: &Job, folder: &Path) -> Result<()> {
-    let (mut index, mut written) = (String::new(), HashSet::new());
+    let (mut index, mut written) = (String::new(), HashMap::new());
     job.each(Phases::All, |answer| {
         // A call is no focus.
         for part in
@@ -33,13 +33,16 @@ fn write(job: &Job, folder: &Path) -> Result<()> {
         {
             let (metric, focus, phase) =
                 (word(&answer.metric.name), focus(part), answer.phase.id.0);
-            let (file, entry) =
-                (format!("hist_{}", written.len()), format!("{metric} {focus} {phase}"));
-            // A pair comes before the breakdowns that repeat it.
-            if written.insert(entry.clone()) {
+            let (entry, next) = (format!("{metric} {focus} {phase}"), written.len());
+            let number = *written.entry(entry.clone()).or_insert(next);
+            if number == next {
+                writeln!(index, "hist_{number} {entry}")?;
+            }
+            // Breakdowns can repeat a pair, whose own histogram is the finest.
+            if number == next || answer.pair.by.is_none() {
                 let values = values(part, job.span(&answer.phase).length());
-                fs::write(folder.join(&file), format!("histogram {metric}\n{focus}\n{values}"))?;
-                writeln!(index, "{file} {entry}")?;
+                let text = format!("histogram {metric}\n{focus}\n{values}");
+                fs::write(folder.join(format!("hist_{number}")), text)?;
             }
         }
         Ok(())
