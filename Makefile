@@ -17,7 +17,7 @@ TEST_PACKAGES := $(MQTT_PACKAGES) $(32_BIT) $(PAPI_PACKAGES) \
 BENCH_PEERS := prometheus-node-exporter victoria-metrics
 BENCH_PACKAGES := $(BENCH_PEERS) gromacs mosquitto chromium clang-19 g++ gfortran lammps libomp-19-dev libopen-trace-format2-10 \
 	libpapi-dev linux-perf python3 time $(MPI_PACKAGES)
-BENCHMARKS := programs footprint intake growth commands launch openmp task_graph mpi counters consultant budget examon top web archive exports clients diff
+BENCHMARKS := programs footprint intake growth commands launch openmp task_graph mpi counters consultant budget own_cost examon top web archive exports clients diff
 
 .PHONY: build demo test lint bench
 

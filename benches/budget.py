@@ -46,10 +46,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--runtime", choices=[runtime.name for runtime in RUNTIMES])
     options = parser.parse_args()
     BUILT.mkdir(parents=True, exist_ok=True)
     for runtime in RUNTIMES:
-        compare(runtime, options.threads, options.rounds)
+        if options.runtime in (None, runtime.name):
+            compare(runtime, options.threads, options.rounds)
 
 
 if __name__ == "__main__":
