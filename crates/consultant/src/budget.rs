@@ -8,13 +8,13 @@
 use paradyn_model::cost::Events;
 use paradyn_model::{Nanos, Pair, cost};
 
-use crate::signal::{CHUNKS, MPI_CALLS, OBSERVED_COST, REGION_CALLS, TASKS, WAIT_OPS};
+use crate::signal::{CHUNKS, MPI_CALLS, REGION_CALLS, TASKS, WAIT_OPS};
 use crate::window::Window;
 
 /// How long a burst lasts.
 pub const BURST: Nanos = Nanos::from_millis(40);
-/// The seconds of delay that it causes to enable the pairs for one, and to pause them again.
-const SWITCHING: f64 = 0.005;
+/// The seconds of delay that it causes to enable the pairs for one, to read them and to pause them.
+const SWITCHING: f64 = 0.01;
 /// The credit, in seconds of delay to the program, at the start and at most.
 const MOST_CREDIT: f64 = 0.03;
 /// A larger debt is forgiven, so that a change of behaviour is noticed in good time.
@@ -44,13 +44,21 @@ impl Budget {
         Self { limit, credit: MOST_CREDIT, events, mpi_flood, is_on: true, is_tight: false }
     }
 
-    /// Pays for the latest `epoch`, in which `pairs` were held, and decides on the next.
-    pub fn settle<'a>(&mut self, epoch: &Window, pairs: impl Iterator<Item = &'a Pair>) {
-        let width = epoch.team().map_or(1.0, |team| team.width);
+    /// Pays for the latest `epoch`, in which `pairs` were held, and decides on the next. All
+    /// measuring has so far taken the `observed` share of the program's time.
+    pub fn settle<'a>(
+        &mut self,
+        epoch: &Window,
+        observed: f64,
+        pairs: impl Iterator<Item = &'a Pair>,
+    ) {
+        let (width, processes) = epoch.team().map_or((1.0, 1.0), |it| (it.width, it.processes));
         let rates = [REGION_CALLS, WAIT_OPS, TASKS, CHUNKS].map(|signal| epoch.rate(signal));
         if rates.iter().any(Option::is_some) {
-            let [regions, waits, tasks, chunks] = rates.map(|rate| rate.unwrap_or(0.0) / width);
-            self.events = Events { regions, waits, tasks, chunks };
+            let [regions, others @ ..] = rates.map(|rate| rate.unwrap_or(0.0));
+            let [waits, tasks, chunks] = others.map(|rate| rate / width);
+            // The whole team waits for the thread that opens and closes a region.
+            self.events = Events { regions: regions / processes, waits, tasks, chunks };
         }
         if let Some(calls) = epoch.rate(MPI_CALLS) {
             let is_flood = calls / width * cost::EVENT.waits > self.limit;
@@ -58,8 +66,8 @@ impl Budget {
         }
         let cost = cost::of_agent(pairs, &self.events);
         // While the agent is at work, the observed cost has its cost in it.
-        let observed = epoch.run().rate(OBSERVED_COST).unwrap_or(0.0) / width;
-        let allowance = (self.limit - (observed - cost).max(0.0)).max(LEAST_PART * self.limit);
+        let others = if self.is_tight { observed } else { (observed - cost).max(0.0) };
+        let allowance = (self.limit - others).max(LEAST_PART * self.limit);
         let spent = if self.is_on { cost } else { 0.0 };
         self.credit += (allowance - spent) * epoch.seconds();
         self.credit = self.credit.clamp(-MOST_DEBT, MOST_CREDIT);

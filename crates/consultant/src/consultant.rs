@@ -142,7 +142,12 @@ impl Consultant {
         self.history.thin(ended.first().unwrap_or(&phase).start);
         let roster = Roster::of(&self.history);
         let run = Window::new(&self.history, &roster);
-        self.budget.settle(&run.between(run.to - 1, run.to), self.holdings.wanted());
+        let observed = run
+            .team()
+            .zip(run.rate(OBSERVED_COST))
+            .map(|(team, rate)| (rate + front_end_cpu / run.seconds().max(1e-3)) / team.width);
+        let epoch = run.between(run.to - 1, run.to);
+        self.budget.settle(&epoch, observed.unwrap_or(0.0), self.holdings.wanted());
 
         let (hypotheses, settings) = (&self.hypotheses[..], &self.settings);
         let can_follow_agent = !self.budget.is_tight;
@@ -174,10 +179,6 @@ impl Consultant {
             }
             _ => of_phase(&phase, is_last),
         };
-        let observed = run
-            .team()
-            .zip(run.rate(OBSERVED_COST))
-            .map(|(team, rate)| (rate + front_end_cpu / run.seconds().max(1e-3)) / team.width);
 
         outcome.requests.wanted.extend(current.requests.wanted);
         outcome.requests.cited.extend(current.requests.cited);
