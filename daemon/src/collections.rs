@@ -197,22 +197,27 @@ impl Collections {
 
     /// The sources that have a collection.
     pub fn active(&mut self) -> impl Iterator<Item = &mut Box<dyn Source>> {
-        let is_active = |index| self.running.values().any(|collection| collection.source == index);
-        let active: Vec<_> = (0..self.sources.len()).map(is_active).collect();
+        let active = self.are_active();
         self.sources.iter_mut().zip(active).filter_map(|(source, active)| active.then_some(source))
     }
 
+    /// For each source, whether it has a collection.
+    fn are_active(&self) -> Vec<bool> {
+        let mut active = vec![false; self.sources.len()];
+        self.running.values().for_each(|collection| active[collection.source] = true);
+        active
+    }
+
     pub fn statuses(&self) -> Vec<SourceStatus> {
-        let status = |index: usize| {
+        let status = |(index, is_active): (usize, bool)| {
             let source = &self.sources[index];
-            let is_active = self.running.values().any(|collection| collection.source == index);
             let usual = if is_active { SourceState::Active } else { SourceState::Idle };
             let (state, detail) = source.trouble().map_or((usual, String::new()), Into::into);
             let counts =
                 source.counts().into_iter().map(|(name, n)| (name.to_owned(), n)).collect();
             SourceStatus { name: source.name().to_owned(), state, detail, counts }
         };
-        (0..self.sources.len()).map(status).collect()
+        self.are_active().into_iter().enumerate().map(status).collect()
     }
 }
 
