@@ -30,7 +30,9 @@ fn a_wait_has_its_site_its_length_and_the_rank_that_was_late(mpi: &'static str) 
     assert!(said.sum("slept") >= 0.1);
     assert_time(job.saved(&format!("mpi_time {}", at("MPI_Reduce", "reduce"))), said.sum("reduce"));
 
-    assert_time(job.saved("sync_wait"), job.saved("mpi_time"));
+    // Open MPI's helper threads wait for locks, the longer the busier the machine is.
+    let for_locks = job.shown("sync_wait /SyncObject/Lock")["total"].as_f64().unwrap_or(0.0);
+    assert_time(job.saved("sync_wait") - for_locks, job.saved("mpi_time"));
 
     // The ranks do nothing but sleep and spin. Open MPI yields, and may get no core at all.
     let [waiting, own] = ["[waiting]", "app"]
