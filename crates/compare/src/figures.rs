@@ -63,6 +63,11 @@ impl<'a> Figures<'a> {
         let figure = |path: &Path, series| self.figure(answer, series, work.get(path).copied());
         let rows = answer.rows.iter().map(|row| (row.path.clone(), figure(&row.path, &row.series)));
         let mut rows = Vec::from_iter(rows);
+        // Beside other processes a runtime yields where it would have spun, so `[waiting]` can fall.
+        for (_, figure) in rows.iter_mut().filter(|it| kind == Kind::Function && it.0.depth() == 1)
+        {
+            figure.excess.0 = -self.disturbance.delay.1 * (self.run.threads() - 1.0);
+        }
         // Making serial code parallel shows here.
         let outside = Path::literal(Tree::Region, ["[outside]"]);
         if kind == Kind::Region && !rows.iter().any(|(path, _)| *path == outside) {

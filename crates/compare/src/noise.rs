@@ -54,14 +54,14 @@ pub(crate) struct Disturbance {
 
 impl Disturbance {
     /// A run is held up only while one of its threads is ready without a CPU, and by others only
-    /// while they run. Waits of several threads cost least if they coincide.
+    /// while they run. It is surely held up only while all its threads are: the others may have
+    /// had nothing to do.
     pub fn of(run: &Run) -> Self {
         let (threads, waited) = (run.threads(), run.total("runqueue_wait").unwrap_or(0.0));
         let others = run.total("node_busy").zip(run.total("cpu"));
         let others = others.map(|(node, own)| (node - own).max(0.0));
         let most = others.map_or(waited, |others| others.min(waited));
-        // Without the node's figure, the threads may have been in each other's way.
-        let least = if others.is_some() || threads == 1.0 { most / threads } else { 0.0 };
+        let least = (most - (threads - 1.0) * run.running()).max(0.0);
         let needed = run.total("cpu_work").unwrap_or(0.0) / threads;
         let most = most.min(run.running() - needed).max(0.0);
         let crowding = if most > 0.0 { (2.0 * most / run.elapsed).min(1.0) } else { 0.0 };

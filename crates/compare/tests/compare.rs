@@ -160,6 +160,10 @@ fn the_limit_is_for_the_program_and_not_for_its_neighbours() {
     assert!(!fails(one, (20.0, 10.0, 10.0, 40.0)), "it had half a CPU");
     assert!(fails((20.0, 10.0, 10.0, 40.0), (16.0, 16.0, 0.0, 16.0)), "the first had half a CPU");
     assert!(!fails(two, (20.0, 28.0, 12.0, 40.0)), "each thread spun while the other waited");
+    assert!(
+        !fails((30.0, 14.0, 46.0, 60.0), two),
+        "a thread that would have spun was kept waiting"
+    );
     assert!(fails(two, (20.0, 20.0, 20.0, 20.0)), "both threads are bound to one CPU");
     assert!(!fails((0.01, 0.01, 0.0, 0.01), (0.03, 0.01, 0.0, 0.01)), "starting takes as long");
 }
