@@ -2,6 +2,11 @@
 
 /** From this up, three digits round to one. */
 const ROUNDS_UP = 0.9995;
+const SINGULAR = new Map([
+  ["events", "event"],
+  ["processes", "process"],
+  ["threads", "thread"],
+]);
 const PREFIXED = ["J", "J s", "W", "FLOP/s"];
 
 /** @param {number} value */
@@ -30,7 +35,7 @@ export function amount(value, unit) {
   if (unit === "bytes") return scaled(value, 1024, [" B", " KiB", " MiB", " GiB", " TiB"]);
   if (PREFIXED.includes(unit))
     return scaled(value, 1000, [" ", " k", " M", " G", " T", " P"]) + unit;
-  return `${count(value)} ${unit}`;
+  return `${count(value)} ${(value === 1 && SINGULAR.get(unit)) || unit}`;
 }
 
 /**

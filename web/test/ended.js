@@ -69,25 +69,26 @@ async function timeline(page) {
   await page.getByLabel("Phase", {exact: true}).selectOption("Whole run");
 }
 
-/** @param {Page} page */
+/** Returns the names of the threads. @param {Page} page */
 async function table(page) {
   await openView(page, "Table");
-  await page.getByLabel("Show").selectOption("sync_wait by Machine");
+  await page.getByLabel("Show").selectOption("exec_time by Machine");
   /** @type {string[]} */
-  const names = show("sync_wait", "--by", "Machine", "--depth", "3").rows.map(
+  const names = show("exec_time", "--by", "Machine", "--depth", "3").rows.map(
     (/** @type {Row} */ it) => it.name,
   );
   const are = async (/** @type {string[]} */ expected) => {
     const cells = await page.locator("tbody td:first-child").allInnerTexts();
     return `${cells.map((it) => it.split(" ")[0])}` === `${expected}`;
   };
-  assert.deepEqual(names.slice(0, 2), ["thread-0", "thread-1"]);
+  assert(names.includes("thread-0") && names.includes("thread-1"));
   await until("the largest first", () => are(names));
   await page.getByRole("button", {name: "Total"}).press("Enter");
   await until("the smallest first", () => are([...names].reverse()));
   // A row has a plot, though its pair was never enabled.
   await page.getByRole("link", {name: "Plot thread-0"}).click();
   await page.getByText("Taken from the breakdown").first().waitFor();
+  return names;
 }
 
 await inBrowser(async (page) => {
@@ -97,12 +98,15 @@ await inBrowser(async (page) => {
   await page.locator("mark").first().waitFor();
   assert.equal(await page.getByRole("button", {name: "Start phase"}).count(), 0);
   await timeline(page);
-  await table(page);
+  const names = await table(page);
 
   await openView(page, "Heat map");
-  await page.getByRole("application").focus();
-  assert.match(await readAfter(page, "ArrowDown"), /^thread-0 .* 0\.00 s to /);
-  assert.match(await readAfter(page, "ArrowDown"), /^thread-1 /);
+  // No sample may have hit thread 1, which only sleeps.
+  await page.getByLabel("Show").selectOption("exec_time by Machine");
+  await page.getByRole("application", {name: "exec_time of threads"}).focus();
+  const rows = [];
+  for (let left = names.length; left > 0; left--) rows.push(await readAfter(page, "ArrowDown"));
+  assert.match(rows.join("\n"), /^thread-0 .* 0\.00 s to .*\nthread-1 /m);
 
   await openView(page, "Flame graph");
   await page

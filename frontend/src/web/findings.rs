@@ -45,7 +45,8 @@ fn course(finding: &Finding) -> Pair {
         Some(Pair::new(&pair.metric, pair.focus.with(path.clone())))
     };
     let whole = || pairs().min_by_key(|it| (it.by == Some(Tree::Calls), it.by.is_some()));
-    (pairs().find_map(row))
+    // Time lost says more than a count of events.
+    (pairs().filter_map(row).min_by_key(|it| !it.metric.ends_with("_wait")))
         .or_else(|| Some(whole()?.clone().by(None)))
         .unwrap_or_else(|| Pair::whole("cpu"))
 }

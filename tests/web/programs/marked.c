@@ -15,6 +15,6 @@ int main(void) {
             if (omp_get_thread_num() == 1) usleep(40000);
         }
         paradyn_region_end(NAME);
-        for (volatile int i = 0; i < 1000000; i++) continue;
+        for (volatile int i = 0; i < 5000000; i++) continue;
     } while (access("enough", F_OK) != 0);
 }

@@ -81,7 +81,7 @@ function Item({finding, number}) {
       "div",
       {class: "words", onClick},
       h("p", null, symptom, " ", cause),
-      advice && h("p", {class: "advice"}, advice),
+      advice && h("p", {class: "advice"}, prose(advice)),
     ),
     isOpen && h(Evidence, {finding}),
   );

@@ -14,7 +14,7 @@ use crate::elf::{Elf, Reader};
 /// The paths in the line tables of the binary at `path`, as its compiler recorded them. There are
 /// none if it has no debug information, or is no binary.
 pub fn source_files(path: &Path) -> BTreeSet<PathBuf> {
-    let roots = [PathBuf::from("/usr/lib/debug")];
+    let roots = [PathBuf::from(crate::binaries::DEBUG_ROOT)];
     let read = || {
         let elf = Elf::open(path)?;
         let (debug, path) = match elf.has_section(".debug_info") {
