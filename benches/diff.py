@@ -12,8 +12,8 @@ from typing import Any
 from fault_suite import BUILT, Program, programs, scratch
 from harness import FRONT_END, print_table
 
-USUAL = ["imbalance_daylight", "imbalance_flame", "imbalance_moving_front", "imbalance_ranks"]
-USUAL += ["lock_assembly", "regions_inner_loop", "serial_diagnostics", "cpu_table_search"]
+USUAL = ["imbalance_daylight", "imbalance_flame", "imbalance_moving_front", "lock_assembly"]
+USUAL += ["serial_diagnostics"]
 HEAD = ["program", "again", "false changes", "twin", "and back", "first change"]
 SPIN = [sys.executable, "-c", "import time\nwhile time.process_time() < 60: pass"]
 
