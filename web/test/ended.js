@@ -69,7 +69,7 @@ async function timeline(page) {
   await page.getByLabel("Phase", {exact: true}).selectOption("Whole run");
 }
 
-/** Returns the names of the threads. @param {Page} page */
+/** @param {Page} page */
 async function table(page) {
   await openView(page, "Table");
   await page.getByLabel("Show").selectOption("exec_time by Machine");
@@ -86,9 +86,8 @@ async function table(page) {
   await page.getByRole("button", {name: "Total"}).press("Enter");
   await until("the smallest first", () => are([...names].reverse()));
   // A row has a plot, though its pair was never enabled.
-  await page.getByRole("link", {name: "Plot thread-0"}).click();
+  await page.getByRole("link", {name: "Plot thread-1"}).click();
   await page.getByText("Taken from the breakdown").first().waitFor();
-  return names;
 }
 
 await inBrowser(async (page) => {
@@ -98,15 +97,15 @@ await inBrowser(async (page) => {
   await page.locator("mark").first().waitFor();
   assert.equal(await page.getByRole("button", {name: "Start phase"}).count(), 0);
   await timeline(page);
-  const names = await table(page);
+  await table(page);
 
   await openView(page, "Heat map");
   // No sample may have hit thread 1, which only sleeps.
   await page.getByLabel("Show").selectOption("exec_time by Machine");
   await page.getByRole("application", {name: "exec_time of threads"}).focus();
-  const rows = [];
-  for (let left = names.length; left > 0; left--) rows.push(await readAfter(page, "ArrowDown"));
-  assert.match(rows.join("\n"), /^thread-0 .* 0\.00 s to .*\nthread-1 /m);
+  let reading = "";
+  while (!reading.startsWith("thread-1")) reading = await readAfter(page, "ArrowDown");
+  assert.match(reading, /^thread-1 \(marked:\d+, .*\), 0\.00 s to /);
 
   await openView(page, "Flame graph");
   await page

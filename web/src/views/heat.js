@@ -5,7 +5,7 @@ import {useMemo} from "preact/hooks";
 import {Grid} from "page/charts/grid.js";
 import {bucketAt, doubts} from "page/charts/steps.js";
 import {level, seconds, ticks} from "page/format.js";
-import {labelOf, naturally, rankOf} from "page/names.js";
+import {labelOf, naturally, rankOf, segmentsOf} from "page/names.js";
 import {namedPhases, useRun} from "page/run.js";
 import {all, box, empty, loaded, notes} from "page/ui.js";
 import {useBreakdown} from "page/views/breakdown.js";
@@ -14,6 +14,13 @@ import {useBreakdown} from "page/views/breakdown.js";
 const inOrder = (a, b) =>
   (rankOf(a.resource) ?? 2 ** 32) - (rankOf(b.resource) ?? 2 ** 32) ||
   naturally(a.resource, b.resource);
+
+/** Threads of several processes can have one name, and then go with their process. @param {Row[]} rows */
+function namesOf(rows) {
+  const names = rows.map((row) => labelOf(row.resource).name);
+  if (new Set(names).size === names.length) return names;
+  return rows.map((row) => segmentsOf(row.resource).slice(1).slice(-2).join(" "));
+}
 
 /**
  * @param {Answer} answer @param {Span} span @param {Phase[]} phases
@@ -28,7 +35,7 @@ function cellsOf(answer, [start, end], phases) {
   const values = rows.map((row) => middles.map((time) => row.buckets[bucketAt(row, time)] ?? null));
   const partial = doubts(answer, [start, end]).filter((it) => it.state === "partial");
   return {
-    rows: rows.map((row) => labelOf(row.resource).name),
+    rows: namesOf(rows),
     ...{values, extent},
     ticks: ticks([start, end], 10).map((time) => ({
       at: (time - start) / width,
