@@ -27,6 +27,9 @@ use crate::{APPLICATION_ID, ArchiveError, FORMAT_VERSION};
 /// How long a read waits while the run that is writing the archive commits.
 const WRITER_PATIENCE: Duration = Duration::from_secs(10);
 
+/// Fewer resources than this are freed in about a millisecond.
+const MANY_NAMES: u32 = 2000;
+
 pub(crate) type Result<T, E = Cause> = std::result::Result<T, E>;
 
 /// A saved run.
@@ -86,6 +89,16 @@ impl Archive {
             instances,
             diagnosis,
         })
+    }
+}
+
+/// Freeing 10,000 names takes a good part of a command's time, so its exit does not wait for that.
+impl Drop for Archive {
+    fn drop(&mut self) {
+        if self.resources.count() > MANY_NAMES {
+            let names = (std::mem::take(&mut self.resources), std::mem::take(&mut self.instances));
+            std::thread::Builder::new().spawn(move || drop(names)).ok();
+        }
     }
 }
 
