@@ -4,6 +4,7 @@ mod examples;
 mod generated;
 mod package;
 mod prometheus;
+mod pushing;
 #[path = "../support/mod.rs"]
 mod support;
 mod watching;

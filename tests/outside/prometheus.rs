@@ -25,6 +25,14 @@ fn get(sandbox: &Sandbox, scheme: &str, token: &str) -> Output {
     finish(curl.arg(format!("{scheme}://{address}/metrics")))
 }
 
+/// Its values are never overdue.
+async fn announce_patient_gauge(sandbox: &Sandbox, name: &str) {
+    let (metric, lateness) = (Some(metric(name, pb::Style::Gauge)), u64::MAX);
+    let socket = paradyn_api::dial(&sandbox.path("sockets/hub.sock")).await.unwrap();
+    let request = pb::AnnounceRequest { user: 0, metric, lateness };
+    ClientServiceClient::new(socket).announce(request).await.unwrap();
+}
+
 #[tokio::test]
 async fn prometheus_scrapes_a_live_run_and_gets_our_totals_and_names() {
     const NAME: &str = "=a\"b,c\\d";
@@ -35,10 +43,7 @@ async fn prometheus_scrapes_a_live_run_and_gets_our_totals_and_names() {
     let mut daemon = sandbox.command(sandbox.binary("paradynd"));
     succeed(daemon.args(["exec", "--", &format!("./{NAME}"), "spin", "0.3"]));
     let tool = connect(&sandbox).await;
-    let (metric, lateness) = (Some(metric("depth", pb::Style::Gauge)), u64::MAX);
-    let socket = paradyn_api::dial(&sandbox.path("sockets/hub.sock")).await.unwrap();
-    let request = pb::AnnounceRequest { user: 0, metric, lateness };
-    ClientServiceClient::new(socket).announce(request).await.unwrap();
+    announce_patient_gauge(&sandbox, "depth").await;
 
     let [address, certificate, token] = endpoint(&sandbox);
     let job = json!({
@@ -113,4 +118,21 @@ async fn it_takes_tls_and_its_own_token_and_keeps_to_its_limits() {
     sandbox.text("stop");
     assert!(serve.wait().success() && !serve.stderr().contains(&token));
     assert!(!fs::exists(file).unwrap());
+}
+
+#[tokio::test]
+async fn a_tools_level_outlasts_the_start_of_a_phase_and_keeps_out_of_our_families() {
+    let sandbox = Sandbox::new();
+    let _serve = hub(&sandbox, "--prometheus");
+    announce_patient_gauge(&sandbox, "phase").await;
+    let tool = connect(&sandbox).await;
+    tool.push(vec![value("phase", 4.0)]).await.unwrap();
+    tool.start_phase("next").await.unwrap();
+    let token = fs::read_to_string(&endpoint(&sandbox)[2]).unwrap();
+    let text = String::from_utf8(get(&sandbox, "https", token.trim()).stdout).unwrap();
+    let samples = |family: &str| {
+        let lines = text.lines().filter(|line| line.starts_with(&format!("paradyn_{family}{{")));
+        Vec::from_iter(lines.map(|line| line.rsplit_once(' ').unwrap().1.parse::<f64>().unwrap()))
+    };
+    assert_eq!((samples("phase"), samples("metric_phase")), (vec![1.0], vec![4.0]), "{text}");
 }

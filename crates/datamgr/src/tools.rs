@@ -144,6 +144,7 @@ impl DataManager {
             let found = self.announced.get(&key(&pushed.metric));
             let (metric, feed) = (found.and_then(|it| Some((&it.metric, it.feeds.get(&user)?))))
                 .ok_or_else(|| ToolError::NotAnnounced(pushed.metric.clone()))?;
+            let is_second_of_now = pushed.end.is_none() && latest.get(&metric.name) == Some(&now);
             let until = latest.entry(&metric.name).or_insert(feed.until);
             let start = pushed.start.unwrap_or(*until);
             let end = pushed.end.unwrap_or(now.max(start));
@@ -151,6 +152,8 @@ impl DataManager {
                 "is beyond 1e100"
             } else if metric.is_counter() && pushed.value < 0.0 {
                 "is negative, and a counter only rises"
+            } else if is_second_of_now && !metric.is_counter() {
+                "is left no time by the level before it: give each level of a push its `end`"
             } else if end > now + CLOCK_ERROR {
                 "lies in the future: times are nanoseconds since the start of the run"
             } else if start < *until || (pushed.start.is_none() && end < start) {

@@ -53,7 +53,10 @@ pub async fn last_words(saved: &Saved, plan: &Plan) -> Result<()> {
     let mut report = gather(&open_archive(path).await?, "global", &asked).await?;
     if report.diagnosis.is_some() {
         // The findings are the answer. `report` has the rest.
-        report.totals.retain(|it| asked.contains(&it.pair) || it.pair.metric == "energy");
+        report.totals.retain(|it| {
+            // Only a tool's metric has no trees, and announcing it is asking for it.
+            asked.contains(&it.pair) || it.pair.metric == "energy" || it.metric.reach.is_empty()
+        });
         report.functions.truncate(HOTTEST / 2);
     }
     let file = quoted(&path.to_string_lossy());

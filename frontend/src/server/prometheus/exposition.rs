@@ -7,6 +7,8 @@ use paradyn_model::{Metric, Tree};
 
 /// A label's value is cut to this many bytes.
 const LONGEST_VALUE: usize = 256;
+/// The families that tell of the run itself, besides those that begin with `pair_`.
+const OWN: [&str; 3] = ["daemons", "left_out", "phase"];
 
 /// Samples by their family, since the format wants those of one together.
 #[derive(Default)]
@@ -34,24 +36,33 @@ impl Exposition {
 
 /// The family of a metric, or of its rows `by` a tree. Metrics that share one differ in a label.
 pub fn family(metric: &Metric, by: Option<Tree>) -> String {
-    let unit = metric.unit.to_string();
-    let unit = match unit.as_str() {
-        "s" => "seconds",
-        "J" => "joules",
-        "W" => "watts",
-        "events" => "",
-        other => other,
-    };
-    let (stem, unit) = (plain(&metric.name), plain(unit));
+    let (stem, unit) = (plain(&metric.name), plain(&spelt(&metric.unit.to_string())));
     let by = by.map(|tree| format!(" by {tree}")).unwrap_or_default();
     let mut name = plain(&format!("{stem}{by}"));
     if !unit.is_empty() && !format!("_{name}_").contains(&format!("_{unit}_")) {
         name = format!("{name}_{unit}");
     }
+    if OWN.contains(&name.as_str()) || name.starts_with("pair_") {
+        name.insert_str(0, "metric_");
+    }
     match (metric.is_counter(), name.ends_with("_total")) {
         (true, false) => name + "_total",
         (false, true) => name + "_level",
         _ => name,
+    }
+}
+
+/// A unit in Prometheus's words.
+fn spelt(unit: &str) -> String {
+    match (unit, unit.split_once('/')) {
+        (_, Some((above, below))) if above == below => "ratio".to_owned(),
+        (_, Some((above, "s"))) => format!("{} per second", spelt(above)),
+        (_, Some((above, below))) => format!("{} per {below}", spelt(above)),
+        ("s", _) => "seconds".to_owned(),
+        ("J", _) => "joules".to_owned(),
+        ("W", _) => "watts".to_owned(),
+        ("events", _) => String::new(),
+        _ => unit.to_owned(),
     }
 }
 
@@ -91,6 +102,8 @@ mod tests {
         assert_eq!(name("msg_bytes_sent", None), "msg_bytes_sent_total");
         assert_eq!(name("rss", None), "rss_bytes");
         assert_eq!(name("energy", None), "energy_joules_total");
+        assert_eq!(name("cpu_utilization", None), "cpu_utilization_ratio");
+        assert_eq!(name("flops", None), "flops_flop_per_second");
         assert_eq!(name("papi:perf::PAGE-FAULTS", None), "papi_perf_page_faults_total");
     }
 

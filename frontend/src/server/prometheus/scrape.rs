@@ -101,12 +101,14 @@ fn admit<K: std::hash::Hash + Eq>(known: &mut HashSet<K>, key: K, most: usize) -
     known.contains(&key) || (known.len() < most && known.insert(key))
 }
 
-/// A counter over the whole run, and a level from the finest histogram that there is.
+/// A counter over the whole run, and a level from the finest histogram that there is. A phase has
+/// none until its first value comes, which a tool may take seconds for.
 fn read(run: &dyn Store, pair: Pair) -> Option<Answer> {
     let is_level = !run.catalog().get(&pair.metric)?.is_counter();
     let global = Query { limit: ROWS_A_PAIR, ..Query::global(pair) };
-    let current = is_level.then(|| Query { phase: "current".into(), ..global.clone() });
-    current.into_iter().chain([global]).find_map(|query| paradyn_query::read(run, &query).ok())
+    let read = |query: &Query| paradyn_query::read(run, query).ok();
+    let current = is_level.then(|| read(&Query { phase: "current".into(), ..global.clone() }));
+    current.flatten().filter(|answer| !answer.series.points.is_empty()).or_else(|| read(&global))
 }
 
 /// The newest bucket may have only just opened. Any before its neighbour is out of date.
