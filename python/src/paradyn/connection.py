@@ -29,6 +29,8 @@ def connect(where: str | os.PathLike[str] | None = None) -> Run:
     if not (path.is_socket() or (path.suffix == ".json" and path.is_file())):
         command = [_program(), "status", "--json", *([f"--connect={place}"] if place else [])]
         found = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        if found.returncode != 0 and path.is_file():
+            raise Gone(f"{path} is no live run: paradyn.open() reads a saved one")
         if found.returncode != 0:
             raise Gone(_complaint(found.stderr))
         path = Path(json.loads(found.stdout)["connection"]["via"])

@@ -90,7 +90,10 @@ class Run:
         phase: str = "global",
         depth: int | None = None,
     ) -> pd.DataFrame:
-        """The total of each resource at one depth of the tree `by`, largest first."""
+        """The total of each resource at one depth of the tree `by`, largest first.
+
+        Without a `depth`, Calls has every depth, and a caller includes what it calls.
+        """
         query = answer_pb2.Query(pair=Pair(metric, focus, by).message(), phase=phase, depth=depth)
         return frames.rows(whole(self.stub.Read(query)))
 
@@ -147,9 +150,11 @@ class Run:
         with translated():
             return Phase.of(self.stub.StartPhase(client_pb2.StartPhaseRequest(name=name)))
 
-    def subscribe(self, *pairs: Pair | str) -> Subscription:
+    def subscribe(self, *pairs: Pair | str | Iterable[Pair | str]) -> Subscription:
         """Follows the histograms of `pairs`, which are collected for as long as it is open."""
-        return Subscription(self.stub, _pairs(pairs))
+        if not (wanted := [pair for given in pairs for pair in _pairs(given)]):
+            raise Refused("name what to follow, such as subscribe('cpu')")
+        return Subscription(self.stub, wanted)
 
     def announce(
         self,
@@ -164,8 +169,8 @@ class Run:
         """Adds a metric of this program's own, whose values come at most `lateness` apart."""
         metric = model_pb2.Metric(
             name=name,
-            style=model_pb2.Style.Value(f"STYLE_{style.upper()}"),
-            operator=model_pb2.Operator.Value(f"OPERATOR_{operator.upper()}"),
+            style=model_pb2.Style.Value(_choice("style", style, "counter gauge")),
+            operator=model_pb2.Operator.Value(_choice("operator", operator, "sum min max mean")),
             unit=unit,
             description=description,
         )
@@ -177,7 +182,14 @@ class Run:
             return self.stub.Stop(client_pb2.StopRequest()).archive
 
 
-def _pairs(given: Iterable[Pair | str]) -> list[Pair]:
+def _pairs(given: Pair | str | Iterable[Pair | str]) -> list[Pair]:
     """A string is a metric of the whole program."""
-    given = [given] if isinstance(given, str | Pair) else given
-    return [Pair(pair) if isinstance(pair, str) else pair for pair in given]
+    several = [given] if isinstance(given, str | Pair) else given
+    return [Pair(pair) if isinstance(pair, str) else Pair(*pair) for pair in several]
+
+
+def _choice(what: str, given: str, choices: str) -> str:
+    """The name that `given` has in the enum called `what`."""
+    if given.lower() not in choices.split():
+        raise Refused(f"there is no {what} `{given}`: it is one of {choices.split()}")
+    return f"{what}_{given}".upper()

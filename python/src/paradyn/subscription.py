@@ -6,7 +6,7 @@ from typing import Self
 import pandas as pd
 
 from paradyn import frames
-from paradyn.errors import translated
+from paradyn.errors import Gone, translated
 from paradyn.records import Pair
 from paradyn.v1 import answer_pb2, client_pb2, client_pb2_grpc
 
@@ -19,12 +19,16 @@ class Subscription:
 
     def __init__(self, stub: client_pb2_grpc.ClientServiceStub, pairs: list[Pair]) -> None:
         subscriptions = [client_pb2.Subscription(pair=pair.message()) for pair in pairs]
+        # An archive is served for as long as its stub exists.
+        self._stub, self._is_closed = stub, False
         self._notices = stub.Watch(client_pb2.WatchRequest(subscriptions=subscriptions))
         self._histograms: dict[Pair, answer_pb2.Series] = {}
         with translated():
             next(self._notices)
 
     def close(self) -> None:
+        """Also ends a loop over the updates, from within it or from another thread."""
+        self._is_closed = True
         self._notices.cancel()
 
     def __enter__(self) -> Self:
@@ -34,13 +38,21 @@ class Subscription:
         self.close()
 
     def __iter__(self) -> Iterator[tuple[Pair, pd.DataFrame]]:
-        with translated():
-            for notice in self._notices:
-                if notice.WhichOneof("body") in ("fold", "dropped"):
-                    self._histograms.clear()
-                elif notice.HasField("buckets"):
-                    pair = Pair.of(notice.buckets.pair)
-                    yield pair, self._update(pair, notice.buckets)
+        while (notice := self._next()) is not None:
+            if notice.WhichOneof("body") in ("fold", "dropped"):
+                self._histograms.clear()
+            elif notice.HasField("buckets"):
+                pair = Pair.of(notice.buckets.pair)
+                yield pair, self._update(pair, notice.buckets)
+
+    def _next(self) -> client_pb2.Notice | None:
+        try:
+            with translated():
+                return next(self._notices, None)
+        except Gone:
+            if self._is_closed:
+                return None
+            raise
 
     def _update(self, pair: Pair, news: client_pb2.Buckets) -> pd.DataFrame:
         first, new = news.first, news.series

@@ -36,6 +36,10 @@ def whole_run() -> None:
         assert "`cpu`" in complaint(paradyn.Refused, lambda: live.read("cpuu"))
         assert "cpuu" in complaint(paradyn.Refused, lambda: live.subscribe("cpuu"))
         assert "never" in str(live.enable("CPU", "/Code/*/never").waiting)
+        assert "cpu" in complaint(paradyn.Refused, live.subscribe)
+        listed = live.subscribe(["cpu", paradyn.Pair("rss")])
+        for _ in listed:
+            listed.close()
         phase = live.start_phase("second")
         widths = set()
         for pair, followed in updates:
@@ -74,6 +78,7 @@ def whole_run() -> None:
         found = [(it.hypothesis, it.focus, it.saving) for it in saved.findings()]
         assert found == [(it["hypothesis"], it["focus"], it["saving"]) for it in reported]
         assert children()
+    assert "open()" in complaint(paradyn.Gone, lambda: paradyn.connect("saved"))
     assert "absent" in complaint(paradyn.Error, lambda: paradyn.open("absent"))
     assert not children()
 
@@ -93,6 +98,8 @@ def sources() -> None:
             for level in [8, 2, math.nan, 4]:
                 residual.push(level)
         assert "another metric" in complaint(paradyn.Refused, lambda: far.announce("cpu", "gauge"))
+        typo: Any = "level"
+        assert "gauge" in complaint(paradyn.Refused, lambda: far.announce("depth", typo))
         archive = near.stop()
         # It answers for a moment longer.
         assert "gone" in complaint(paradyn.Gone, lambda: all(iter(near.phases, None)))
