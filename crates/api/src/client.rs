@@ -1,6 +1,6 @@
 //! The client service, in the model's terms.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use paradyn_model::answer::{Answer, Listing, Query, TaskGraphs};
 use paradyn_model::batch::Offer;
@@ -79,6 +79,44 @@ impl Watch {
     /// What a [`pb::WatchRequest`] takes to go on as this user.
     pub fn resume(&self) -> &str {
         &self.resume
+    }
+}
+
+/// The answers to several queries, in their order.
+#[derive(Debug)]
+pub struct Answers {
+    messages: Streaming<pb::ReadManyResponse>,
+    waiting: VecDeque<pb::Outcome>,
+    /// The query whose answer is next.
+    index: u32,
+}
+
+impl Answers {
+    /// Call it once for each query. `None` if its data was not collected.
+    pub async fn next(&mut self) -> Result<Option<Answer>> {
+        let (mut answer, mut is_absent) = (None, false);
+        while let Some(pb::Outcome { result, .. }) = self.next_page().await? {
+            match result.ok_or(WireError::Missing("result"))? {
+                Said::Answer(page) => answer = Some(join(answer, page)),
+                Said::Failure(it) if Code::from(it.code) == Code::NotFound => is_absent = true,
+                Said::Failure(it) => return Err(ClientError::Refused(it.message)),
+            }
+        }
+        self.index += 1;
+        if answer.is_none() && !is_absent {
+            return Err(WireError::Missing("outcome").into());
+        }
+        Ok(answer.map(Answer::try_from).transpose()?)
+    }
+
+    async fn next_page(&mut self) -> Result<Option<pb::Outcome>> {
+        while self.waiting.is_empty()
+            && let Some(message) = self.messages.message().await?
+        {
+            self.waiting = message.outcomes.into();
+        }
+        let is_next = self.waiting.front().is_some_and(|outcome| outcome.index == self.index);
+        Ok(if is_next { self.waiting.pop_front() } else { None })
     }
 }
 
@@ -166,21 +204,20 @@ impl Client {
 
     /// The answer to each of `queries`, in one call; `None` for one whose data was not collected.
     pub async fn read_all(&self, queries: Vec<Query>) -> Result<Vec<Option<Answer>>> {
-        let mut answers = vec![None; queries.len()];
+        let (count, mut answers) = (queries.len(), self.read_each(queries).await?);
+        let mut all = Vec::with_capacity(count);
+        for _ in 0..count {
+            all.push(answers.next().await?);
+        }
+        Ok(all)
+    }
+
+    /// The same one at a time, for answers that are too large to hold together.
+    pub async fn read_each(&self, queries: Vec<Query>) -> Result<Answers> {
         let request =
             pb::ReadManyRequest { queries: queries.into_iter().map(Into::into).collect() };
-        let mut messages = self.stub().read_many(request).await?.into_inner();
-        while let Some(message) = messages.message().await? {
-            for pb::Outcome { index, result } in message.outcomes {
-                let answer = answers.get_mut(index as usize).ok_or(WireError::Missing("index"))?;
-                match result.ok_or(WireError::Missing("result"))? {
-                    Said::Answer(page) => *answer = Some(join(answer.take(), page)),
-                    Said::Failure(it) if Code::from(it.code) == Code::NotFound => {}
-                    Said::Failure(it) => return Err(ClientError::Refused(it.message)),
-                }
-            }
-        }
-        answers.into_iter().map(|it| Ok(it.map(Answer::try_from).transpose()?)).collect()
+        let messages = self.stub().read_many(request).await?.into_inner();
+        Ok(Answers { messages, waiting: VecDeque::new(), index: 0 })
     }
 
     /// What `task_graph` on `focus` has collected, with or without the kept nodes and edges.

@@ -9,7 +9,7 @@ mod place;
 mod transport;
 mod wire;
 
-pub use client::{Client, ClientError, Watch};
+pub use client::{Answers, Client, ClientError, Watch};
 pub use pages::{PAGE_BYTES, Paged};
 pub use place::Place;
 pub use transport::{Connection, DialError, Keepalive, TOKEN_HEADER, channel_over, dial, is_own};
