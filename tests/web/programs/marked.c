@@ -12,9 +12,10 @@ int main(void) {
 #pragma omp parallel num_threads(2) // the <b>region</b>
         {
             usleep(10000);
-            if (omp_get_thread_num() == 1) usleep(40000);
+            if (omp_get_thread_num() == 1) usleep(100000);
         }
         paradyn_region_end(NAME);
-        for (volatile int i = 0; i < 5000000; i++) continue;
     } while (access("enough", F_OK) != 0);
+    // For the flame graph. In the loop, a starved machine would make it outweigh the wait.
+    for (volatile int i = 0; i < 200000000; i++) continue;
 }
