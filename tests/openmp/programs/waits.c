@@ -17,6 +17,9 @@ static void await_turn(int wanted) {
 
 /* The thread that is not `late` waits at the end of the region. Then both are idle. */
 KEEP void uneven(int late) {
+    /* The runtime starts now, and not within the first figure. */
+    turn = omp_get_max_threads();
+    await_turn(1);
     for (int pass = 0; pass < PASSES; pass++) {
         double arrived[2], start = now();
         turn = 0;
