@@ -102,9 +102,13 @@ fn only_what_follows_the_baseline_counts_and_a_wait_counts_while_it_lasts() {
 fn durations_that_a_pass_leaves_out_come_with_the_next_thorough_one() {
     let (process, mut ledger) = (Process::new(), Ledger::default());
     process.wait(process.account(Kind::Lock), 10, 5);
-    process.depth.set(Depth::Culprits);
+    process.depth.set(Depth::Totals);
     assert_eq!(process.gains(&mut ledger, 100), [(Some(TID), 1, 5)]);
     assert_eq!(process.gains(&mut ledger, 200), []);
+    process.depth.set(Depth::Culprits);
+    let gain = process.read(&mut ledger, Want::NOTHING, 220).unwrap().remove(0);
+    assert_eq!((gain.durations, gain.culprits), (vec![], vec![(TID + 1, 5)]));
+    assert_eq!(process.gains(&mut ledger, 240), []);
     process.depth.set(Depth::Durations);
     let gain = process.read(&mut ledger, Want::NOTHING, 300).unwrap().remove(0);
     assert_eq!((gain.count, gain.ticks, gain.durations), (0, 0, vec![(5, 1)]));
