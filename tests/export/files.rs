@@ -65,12 +65,31 @@ fn a_folder_is_replaced_only_by_force_and_only_if_it_is_an_export() {
     assert!(sandbox.path("out/thesis.tex").exists() && drafts(&sandbox) == 0);
 }
 
-#[test]
-fn a_long_export_shows_its_progress_and_leaves_nothing_if_it_is_ended() {
+/// Has the archive `a`, with five histograms more than these.
+fn with_large_archive(histograms: usize) -> Sandbox {
     let sandbox = Sandbox::new();
     let mut make = sandbox.command(python());
     make.arg("-B").arg(repository("benches/large_archive.py")).args(["a", "--front-end"]);
-    succeed(make.arg(sandbox.binary("paradyn-fe")).args(["--histograms=3000", "--functions=9"]));
+    make.arg(sandbox.binary("paradyn-fe")).arg(format!("--histograms={histograms}"));
+    succeed(make.arg("--functions=9"));
+    sandbox
+}
+
+#[test]
+fn no_histogram_or_row_is_lost_among_hundreds() {
+    let sandbox = with_large_archive(450);
+    let all: serde_json::Value =
+        serde_json::from_str(&sandbox.text("export --from a --format json -o -")).unwrap();
+    let histograms = all["histograms"].as_array().unwrap();
+    let rows: usize = histograms.iter().map(|it| it["rows"].as_array().map_or(0, Vec::len)).sum();
+    let sql = "SELECT count(*) FROM row_totals WHERE phase = 'global'";
+    let stored = succeed(sandbox.command("sqlite3").args(["a", sql])).stdout;
+    assert_eq!((histograms.len(), format!("{rows}\n")), (455, String::from_utf8(stored).unwrap()));
+}
+
+#[test]
+fn a_long_export_shows_its_progress_and_leaves_nothing_if_it_is_ended() {
+    let sandbox = with_large_archive(3000);
 
     // It lasts as long as nobody reads its output.
     let mut piped = sandbox.fe("export --from a --format csv -o -");

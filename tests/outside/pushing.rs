@@ -29,4 +29,5 @@ async fn levels_that_would_have_no_time_are_refused_and_amounts_add_up() {
     assert_has(&refused.to_string(), &["value 1", "`end`"]);
     tool.push(vec![value("cells", 1.0), value("depth", 2.0), value("cells", 4.0)]).await.unwrap();
     assert_eq!((sandbox.total("depth").round(), sandbox.total("cells").round()), (2.0, 5.0));
+    assert_has(&sandbox.error("export --format pprof --metric cells -o -"), &["no breakdowns"]);
 }

@@ -7,9 +7,10 @@ use anyhow::{Result, bail};
 use paradyn_api::{Client, ClientError};
 use paradyn_model::answer::{Answer, Query, Series};
 use paradyn_model::status::Status;
-use paradyn_model::{Catalog, Focus, Interval, Pair, Path, Phase, PhaseId, Tree};
+use paradyn_model::{Catalog, Focus, Interval, Path, Phase, PhaseId};
 use tokio::runtime::Handle;
 
+use crate::reader::Reader;
 use crate::{Filter, Phases};
 
 /// What a format reads from. The format has a thread of its own; any other may watch.
@@ -102,13 +103,13 @@ impl Job {
             let held = held.iter().filter(|id| phases.contains(id));
             held.filter_map(move |&id| Some((pair, self.phases.get(id)?)))
         }));
-        let mut taken = 0;
-        for (done, &(pair, phase)) in wanted.iter().enumerate() {
+        let (mut taken, mut answers) = (0, Reader::new(&self.client, &wanted));
+        for done in 0..wanted.len() {
             self.advance(done, wanted.len())?;
-            let Some(mut answer) = self.with_all_rows(pair, phase)? else { continue };
+            let Some(mut answer) = self.wait(answers.next())? else { continue };
             answer.rows.retain(|row| self.filter.takes_row(&row.path));
             answer.row_count = answer.rows.len();
-            if self.filter.takes(&pair.focus) || !answer.rows.is_empty() {
+            if self.filter.takes(&answer.pair.focus) || !answer.rows.is_empty() {
                 take(&answer)?;
                 taken += 1;
             }
@@ -136,25 +137,6 @@ impl Job {
             Err(ClientError::NotCollected(_)) => Ok(None),
             answer => Ok(Some(answer?)),
         }
-    }
-
-    fn with_all_rows(&self, pair: &Pair, phase: &Phase) -> Result<Option<Answer>> {
-        let query = Query { phase: phase.name.clone(), ..Query::global(pair.clone()) };
-        // The call tree comes whole. The others come a depth at a time, if with their buckets.
-        if pair.by.is_none_or(|tree| tree == Tree::Calls) {
-            return self.read(query);
-        }
-        let Some(totals) = self.read(Query { totals_only: true, ..query.clone() })? else {
-            return Ok(None);
-        };
-        let depths = totals.rows.iter().map(|row| row.path.depth());
-        let (mut whole, mut rows) = (None, Vec::new());
-        for depth in BTreeSet::from_iter(depths.chain([1])) {
-            whole = self.read(Query { depth: Some(depth), ..query.clone() })?;
-            let level = whole.iter_mut().flat_map(|answer| answer.rows.drain(..));
-            rows.extend(level.filter(|row| row.path.depth() == depth));
-        }
-        Ok(whole.map(|whole| Answer { rows, ..whole }))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -6,6 +6,7 @@
 mod filter;
 pub mod formats;
 mod job;
+mod reader;
 mod stacks;
 mod tidy;
 

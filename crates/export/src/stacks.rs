@@ -62,6 +62,9 @@ fn trees(job: &Job, metric: &Metric, whole: &Pair) -> Result<Vec<Tree>> {
     if !metric.is_counter() {
         bail!("a profile adds amounts up, and `{}` is not a counter", metric.name);
     }
+    if metric.reach.is_empty() {
+        bail!("`{}` has no breakdowns, so it makes no profile. Try --format csv", metric.name);
+    }
     job.catalog.check(&whole.clone().by(job.filter.by))?;
     let adds_up = |&tree: &Tree| metric.reach_in(tree).is_some_and(|reach| !reach.overlapping);
     let trees = job.filter.by.map_or(TREES.to_vec(), |tree| vec![tree]);
