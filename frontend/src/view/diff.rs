@@ -29,9 +29,16 @@ impl Diff {
         let cut_short = self.runs.iter().filter(|run| !run.complete);
         let mut doubts =
             Vec::from_iter(cut_short.map(|run| format!("{} is incomplete", run.archive)));
-        if let Some((x, y)) = a.exit_status.zip(b.exit_status).filter(|(x, y)| x != y) {
-            doubts.push(format!("{} ended with status {x}, and {} with {y}", a.archive, b.archive));
-        }
+        let (first, second) = (&a.archive, &b.archive);
+        let stopped = |file| format!("{file} was not measured to the end of its program");
+        doubts.extend(match (a.exit_status, b.exit_status) {
+            (Some(x), Some(y)) if x != y => {
+                Some(format!("{first} ended with status {x}, and {second} with {y}"))
+            }
+            (None, Some(_)) if a.complete => Some(stopped(first)),
+            (Some(_), None) if b.complete => Some(stopped(second)),
+            _ => None,
+        });
         doubts
     }
 
@@ -46,9 +53,17 @@ impl Diff {
     }
 
     fn notes(&self) -> Vec<String> {
-        let Comparison { delayed, not_compared, .. } = &self.comparison;
+        let Comparison { delayed, not_compared, slowdown, .. } = &self.comparison;
         let mut notes =
             Vec::from_iter(self.doubts().iter().map(|doubt| format!("Beware: {doubt}.")));
+        let passed = self.fail_over.filter(|_| self.complaint().is_none());
+        if let Some(limit) = passed.filter(|limit| slowdown * 100.0 > *limit) {
+            let (file, percent) = (&self.runs[1].archive, slowdown * 100.0);
+            notes.push(format!(
+                "Beware: {file} seems {percent:.1}% slower. It passes the limit of {limit}% only \
+                 because noise can be as large."
+            ));
+        }
         for (run, share) in self.runs.iter().zip(delayed).filter(|it| *it.1 > NOTABLE_DELAY) {
             let (file, percent) = (&run.archive, share * 100.0);
             notes.push(format!("Up to {percent:.0}% of {file} was lost to other processes."));
@@ -189,4 +204,36 @@ fn finding(change @ [before, after]: &FindingChange) -> String {
     let saving = after.as_ref().and(before.as_ref()).and_then(|before| before.saving);
     let was = saving.map(|it| format!(" (it was {:.0}%)", it * 100.0)).unwrap_or_default();
     format!("finding {}: {}{was}{place}", state(change), findings::title(latest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Ten seconds against `elapsed`, under `--fail-over 10`.
+    fn diff(elapsed: f64, exit_status: Option<i32>) -> Diff {
+        let [a, b] =
+            [10.0, elapsed].map(|elapsed| paradyn_compare::Run { elapsed, ..Default::default() });
+        let runs = [("a", Some(0)), ("b", exit_status)].map(|(name, exit_status)| Run {
+            archive: name.into(),
+            complete: true,
+            exit_status,
+            ..Run::default()
+        });
+        let comparison = paradyn_compare::compare(&a, &b);
+        Diff { comparison, runs, phase: "global".into(), fail_over: Some(10.0) }
+    }
+
+    #[test]
+    fn a_slowdown_that_only_noise_excuses_is_pointed_out() {
+        let [within, excused, beyond] = [10.5, 11.2, 20.0].map(|elapsed| diff(elapsed, Some(0)));
+        assert!(excused.complaint().is_none() && excused.render(None).contains("b seems 12.0%"));
+        assert!(within.notes().is_empty() && beyond.notes().is_empty());
+        assert!(beyond.complaint().is_some());
+    }
+
+    #[test]
+    fn a_run_whose_measuring_was_stopped_is_not_taken_for_a_quick_one() {
+        assert_eq!(diff(2.0, None).doubts(), ["b was not measured to the end of its program"]);
+    }
 }
