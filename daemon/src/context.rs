@@ -86,11 +86,11 @@ impl Context {
     /// The thread resource of any task of the job, even one that ended before a look could find it.
     ///
     /// `comm` is the kernel's name for the process, if the caller knows it. It names a process that
-    /// no look has found, and renames such a one after an exec. Ask when a task's first record
+    /// no look has found, and renames one after an exec that none saw. Ask when a task's first record
     /// comes, and threads are numbered in order of creation.
     pub fn thread_resource(&mut self, pid: u32, tid: u32, comm: Option<&str>) -> ResourceId {
-        let is_current = |(name, sighting)| {
-            sighting == Sighting::Tracked || comm.is_none_or(|comm| job::name::fits(comm, name))
+        let is_current = |(name, is_unsure): (_, bool)| {
+            !is_unsure || comm.is_none_or(|comm| job::name::fits(comm, name))
         };
         if !self.machine.known(pid).is_some_and(is_current) {
             let name = job::name::of_glimpsed(pid, comm);

@@ -72,9 +72,12 @@ impl Machine {
         Self { host, ranks: None, processes, session, is_of_node: false }
     }
 
-    /// The name that process `pid` goes by, and how we know of it.
-    pub fn known(&self, pid: u32) -> Option<(&str, Sighting)> {
-        self.processes.get(&pid).map(|process| (process.name.as_str(), process.task.sighting))
+    /// The name that process `pid` goes by, and whether it may have run another program unseen. A
+    /// tracked one can have done so between the last look and its end.
+    pub fn known(&self, pid: u32) -> Option<(&str, bool)> {
+        let Process { name, task, part, .. } = self.processes.get(&pid)?;
+        let has_slipped = task.ended.is_some() && !matches!(part.role, Role::Rank(_));
+        Some((name, task.sighting == Sighting::Glimpsed || has_slipped))
     }
 
     /// The resource of process `pid`. A new `name` means an exec, and gives a new resource unless

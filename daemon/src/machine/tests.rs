@@ -40,6 +40,16 @@ fn an_exec_retires_the_old_name() {
 }
 
 #[test]
+fn a_process_that_has_ended_may_have_run_another_program_since_the_last_look() {
+    let mut fixture = Fixture::new();
+    fixture.see("sh", 7, 7, Tracked);
+    assert_eq!(fixture.0.known(7), Some(("sh", false)));
+    fixture.0.end_process(7, Nanos(1), &mut fixture.1);
+    assert_eq!(fixture.0.known(7), Some(("sh", true)));
+    assert_eq!(fixture.see("app", 7, 7, Glimpsed), "/Machine/h/app:7/thread-0");
+}
+
+#[test]
 fn a_glimpsed_task_is_retired_once_it_is_gone_and_later_forgotten() {
     let mut fixture = Fixture::new();
     fixture.see("cc", 7, 7, Glimpsed);
