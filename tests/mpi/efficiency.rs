@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::for_each_mpi;
 use crate::job::{Job, OPEN_MPI, Said};
-use crate::support::{assert_near, eventually, repository};
+use crate::support::clock::{assert_timed, patiently};
+use crate::support::{eventually, repository};
 
 #[track_caller]
 fn check(factors: &Value, useful: &[f64], elapsed: f64) {
@@ -13,7 +14,7 @@ fn check(factors: &Value, useful: &[f64], elapsed: f64) {
     let expected = [mean / elapsed, mean / most, most / elapsed];
     for (name, expected) in ["parallel", "load_balance", "communication"].into_iter().zip(expected)
     {
-        assert_near(factors[name].as_f64().unwrap_or_else(|| panic!("{factors}")), expected, 0.07);
+        assert_timed(factors[name].as_f64().unwrap_or_else(|| panic!("{factors}")), expected, 0.07);
     }
 }
 
@@ -51,31 +52,39 @@ fn an_mpi_job_has_them_as_a_whole_and_for_each_phase(mpi: &'static str) {
 
 #[test]
 fn a_hybrid_job_has_factors_for_both() {
-    let job = Job::of(OPEN_MPI, "uneven.c", &flags("-DWITH_MPI -fopenmp"));
-    let said = job.run("2 ./app");
-    let efficiency = &job.json("report --from a")["efficiency"];
-    check(efficiency, &said.each("thread"), longest(&said, "elapsed"));
-    check(&efficiency["mpi"], &said.each("process"), longest(&said, "elapsed"));
-    assert_eq!([&efficiency["processes"], &efficiency["threads"]], [2, 4]);
-    assert!(efficiency["openmp"]["load_balance"].as_f64().unwrap() < 0.9);
+    patiently(|| {
+        let job = Job::of(OPEN_MPI, "uneven.c", &flags("-DWITH_MPI -fopenmp"));
+        let said = job.run("2 ./app");
+        let efficiency = &job.json("report --from a")["efficiency"];
+        check(efficiency, &said.each("thread"), longest(&said, "elapsed"));
+        check(&efficiency["mpi"], &said.each("process"), longest(&said, "elapsed"));
+        assert_eq!([&efficiency["processes"], &efficiency["threads"]], [2, 4]);
+        assert!(efficiency["openmp"]["load_balance"].as_f64().unwrap() < 0.9);
+    });
 }
 
 #[test]
 fn an_openmp_program_has_them_on_both_runtimes_and_a_serial_one_has_none() {
-    let job = Job::new(OPEN_MPI);
-    for compiler in ["gcc", "clang-19"] {
-        job.build(compiler, "uneven.c", &flags("-o app -fopenmp"));
-        let said = Said::by(job.launcher("-- ./app"));
-        let efficiency = &job.json("report --from a")["efficiency"];
-        check(efficiency, &said.each("thread"), said.sum("elapsed"));
-        assert_eq!(efficiency["openmp"]["parallel"], efficiency["parallel"]);
-        assert!(efficiency["mpi"].is_null());
-        // The worker is idle throughout the second phase, and still counts.
-        assert_near(by_phase(&job, "load_balance")[1], 0.5, 0.07);
-    }
-    let said = Said::by(job.launcher("-- sleep 0.2"));
-    assert!(!said.stderr.contains("mpi") && !said.stderr.contains("efficienc"), "{}", said.stderr);
-    assert!(job.json("report --from a")["efficiency"]["parallel"].is_null());
+    patiently(|| {
+        let job = Job::new(OPEN_MPI);
+        for compiler in ["gcc", "clang-19"] {
+            job.build(compiler, "uneven.c", &flags("-o app -fopenmp"));
+            let said = Said::by(job.launcher("-- ./app"));
+            let efficiency = &job.json("report --from a")["efficiency"];
+            check(efficiency, &said.each("thread"), said.sum("elapsed"));
+            assert_eq!(efficiency["openmp"]["parallel"], efficiency["parallel"]);
+            assert!(efficiency["mpi"].is_null());
+            // The worker is idle throughout the second phase, and still counts.
+            assert_timed(by_phase(&job, "load_balance")[1], 0.5, 0.07);
+        }
+        let said = Said::by(job.launcher("-- sleep 0.2"));
+        assert!(
+            !said.stderr.contains("mpi") && !said.stderr.contains("efficienc"),
+            "{}",
+            said.stderr
+        );
+        assert!(job.json("report --from a")["efficiency"]["parallel"].is_null());
+    });
 }
 
 #[test]

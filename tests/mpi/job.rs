@@ -34,12 +34,16 @@ macro_rules! for_each_mpi {
         mod $name {
             #[test]
             fn open_mpi() {
-                $crate::for_each_mpi!(@call $crate::job::OPEN_MPI, $name $($check $($argument),*)?);
+                $crate::support::clock::patiently(|| {
+                    $crate::for_each_mpi!(@call $crate::job::OPEN_MPI, $name $($check $($argument),*)?);
+                });
             }
 
             #[test]
             fn mpich() {
-                $crate::for_each_mpi!(@call $crate::job::MPICH, $name $($check $($argument),*)?);
+                $crate::support::clock::patiently(|| {
+                    $crate::for_each_mpi!(@call $crate::job::MPICH, $name $($check $($argument),*)?);
+                });
             }
         }
     };

@@ -2,12 +2,13 @@
 
 use crate::for_each_mpi;
 use crate::job::{Job, MPICH, line};
-use crate::support::{assert_near, eventually};
+use crate::support::clock::assert_timed;
+use crate::support::eventually;
 
 /// A rank's own clock also sees the moments in which it is set aside just outside a call.
 #[track_caller]
 fn assert_time(measured: f64, own: f64) {
-    assert_near(measured, own, 0.03 + 0.05 * own);
+    assert_timed(measured, own, 0.03 + 0.05 * own);
 }
 
 for_each_mpi!(a_wait_has_its_site_its_length_and_the_rank_that_was_late);

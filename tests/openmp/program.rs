@@ -24,7 +24,7 @@ macro_rules! for_each_compiler {
     ($check:ident: $($test:ident $compiler:literal $ending:literal),*) => {
         $(#[test]
         fn $test() {
-            super::$check($compiler, $ending);
+            $crate::support::clock::patiently(|| super::$check($compiler, $ending));
         })*
     };
 }
@@ -130,7 +130,7 @@ pub fn source(file: &str) -> std::path::PathBuf {
 
 #[track_caller]
 pub fn assert_within(percent: f64, measured: f64, expected: f64) {
-    crate::support::assert_near(measured, expected, expected * percent / 100.0);
+    crate::support::clock::assert_timed(measured, expected, expected * percent / 100.0);
 }
 
 /// A count, which has been spread over buckets and added up again.

@@ -2,6 +2,7 @@
 
 use crate::for_each_compiler;
 use crate::program::{Program, assert_blames, assert_count, assert_within};
+use crate::support::clock::patiently;
 
 const PASSES: f64 = 4.0;
 
@@ -51,17 +52,20 @@ fn waits_are_within_five_percent_and_blame_the_late_thread(compiler: &str, endin
 
 #[test]
 fn pthread_waits_count_and_a_program_without_openmp_has_no_regions() {
-    let mut app = Program::build_with("gcc", "threads.c", &["-g", "-pthread"]);
-    app.run("-- ./app");
-    for (group, tag) in [("Lock", "mutex"), ("Condition", "condition"), ("Barrier", "barrier")] {
-        let focus = format!("/SyncObject/{group}/main@{}", app.line(tag));
-        assert_within(5.0, app.saved(&format!("sync_wait {focus}")), app.own(tag));
-    }
-    assert_blames(
-        &app.shown(&format!("sync_wait {}", app.sync_object("Lock", "mutex"))),
-        "thread-1",
-    );
-    assert_within(0.001, app.saved("sync_wait /Region/[outside]"), app.saved("sync_wait"));
-    assert_eq!(app.saved("region_time"), 0.0);
-    assert_eq!(app.json("report --from a")["unavailable"], serde_json::json!([]));
+    patiently(|| {
+        let mut app = Program::build_with("gcc", "threads.c", &["-g", "-pthread"]);
+        app.run("-- ./app");
+        for (group, tag) in [("Lock", "mutex"), ("Condition", "condition"), ("Barrier", "barrier")]
+        {
+            let focus = format!("/SyncObject/{group}/main@{}", app.line(tag));
+            assert_within(5.0, app.saved(&format!("sync_wait {focus}")), app.own(tag));
+        }
+        assert_blames(
+            &app.shown(&format!("sync_wait {}", app.sync_object("Lock", "mutex"))),
+            "thread-1",
+        );
+        assert_within(0.001, app.saved("sync_wait /Region/[outside]"), app.saved("sync_wait"));
+        assert_eq!(app.saved("region_time"), 0.0);
+        assert_eq!(app.json("report --from a")["unavailable"], serde_json::json!([]));
+    });
 }
