@@ -19,6 +19,8 @@ const MOST_MOMENTS: usize = 48;
 const RECENT: usize = 8;
 /// A pair with more resources gives them up and starts again, as threads come and go.
 pub const MOST_PATHS: usize = 50_000;
+/// A pair that gains this many seconds more than an epoch has was held back on its way.
+const HELD_BACK: f64 = 0.25;
 
 pub struct History {
     times: Vec<Nanos>,
@@ -60,6 +62,7 @@ impl History {
             let track = self.tracks.entry(answer.pair.clone()).or_default();
             track.totals.resize_with(self.times.len(), Arc::default);
             track.enter(answer);
+            track.backdate(&self.times);
         }
     }
 
@@ -113,6 +116,27 @@ impl History {
 }
 
 impl Track {
+    /// Shares what has come late among the epochs that it was measured in. A large job's rows come
+    /// seconds at a time, and the epochs in between would have no team.
+    fn backdate(&mut self, times: &[Nanos]) {
+        let ([.., before, after], &[.., previous, now]) = (&self.totals[..], times) else { return };
+        let (before, after) = (before.clone(), after.clone());
+        let gained = after.seconds - before.seconds;
+        if before.seconds == 0.0 || gained < (now - previous).secs() + HELD_BACK {
+            return;
+        }
+        let last = times.len() - 1;
+        let stood = self.totals[..last].iter().rev().take_while(|it| it.seconds == before.seconds);
+        let since = last - stood.count();
+        let span = gained.min((now - times[since]).secs());
+        for (totals, &time) in self.totals[..last].iter_mut().zip(times).skip(since + 1) {
+            let part = 1.0 - (now - time).secs() / span;
+            if part > 0.0 {
+                *totals = Arc::new(before.towards(&after, part));
+            }
+        }
+    }
+
     fn enter(&mut self, answer: Answer) {
         let Some(total) = answer.series.total else { return };
         if self.paths.len() > MOST_PATHS {
@@ -131,6 +155,24 @@ impl Track {
                 let (blamed, _) = self.paths.insert_full(culprit.path);
                 totals.culprits.insert((index, blamed), culprit.amount);
             }
+        }
+    }
+}
+
+impl Totals {
+    /// The totals `part` of the way from these to `later`.
+    fn towards(&self, later: &Self, part: f64) -> Self {
+        let mix = |before: Option<&f64>, after: f64| {
+            let before = before.unwrap_or(&0.0);
+            before + (after - before) * part
+        };
+        let rows = later.rows.iter().enumerate().map(|(at, &it)| mix(self.rows.get(at), it));
+        let culprits = later.culprits.iter().map(|(at, &it)| (*at, mix(self.culprits.get(at), it)));
+        Self {
+            seconds: mix(Some(&self.seconds), later.seconds),
+            whole: mix(Some(&self.whole), later.whole),
+            rows: rows.collect(),
+            culprits: culprits.collect(),
         }
     }
 }

@@ -283,6 +283,19 @@ fn one_late_rank_is_imbalance_or_a_late_sender_and_a_host_of_them_is_a_slow_node
 }
 
 #[test]
+fn a_fault_is_dated_and_priced_right_although_the_rows_of_ranks_come_seconds_late() {
+    let outcome = Run { reduces: true, ..Run::default() }.play(5.0, |time, now| match time < 0.5 {
+        true => (0..4).map(|n| rank(["a", "b"][n as usize / 2], n)).for_each(|own| {
+            now.lives(&own).works(&own, 1.0, "force", "");
+        }),
+        false => ranks(now, &[3], "MPI_Allreduce"),
+    });
+    let finding = outcome.only("LoadImbalance", &["Rank 3", "neighbours"]);
+    assert_near(finding.from.secs(), 0.5, 0.15);
+    assert_near(finding.saving, 0.375 * 0.9, 0.03);
+}
+
+#[test]
 fn the_late_one_of_2048_ranks_is_found_although_it_has_the_smallest_row_of_waits() {
     let outcome = Run { stride: Some(50), ..Run::default() }.play(2.0, |_, now| {
         for number in 0..2048 {

@@ -94,7 +94,7 @@ fn region_path(region: &str) -> String {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Instance {
     is_enabled: bool,
     measured: Nanos,
@@ -173,6 +173,8 @@ pub struct Run {
     pub lacks: &'static [&'static str],
     /// How many steps the script is asked for at once, if not one.
     pub stride: Option<u64>,
+    /// Whether breakdowns by Machine come only every 2 s after their first reading, as in a large job.
+    pub reduces: bool,
 }
 
 pub struct Outcome {
@@ -201,6 +203,8 @@ impl Run {
             Phase { id: PhaseId(0), name: "start".into(), start: Nanos::ZERO, end: None };
         let (mut now, mut due, mut diagnoses) = (Nanos::ZERO, Nanos::from_millis(100), Vec::new());
         let (end, mut ended) = (Nanos::from_secs(seconds), Vec::new());
+        let is_reduced = |pair: &Pair| self.reduces && pair.by == Some(Tree::Machine);
+        let mut sent = BTreeMap::new();
         loop {
             while let Some(change) = changes.pop() {
                 match change {
@@ -222,14 +226,20 @@ impl Run {
                 .filter(|it| it.1.is_enabled)
                 .for_each(|(pair, it)| it.collect(pair, &doings, step));
             now += step;
+            for (pair, it) in instances.iter().filter(|(pair, _)| is_reduced(pair)) {
+                if it.measured == step || now.0 % Nanos::from_millis(2000).0 == 0 || now >= end {
+                    sent.insert(pair.clone(), it.clone());
+                }
+            }
             for _ in self.phases.iter().filter(|&&start| Nanos::from_secs(start) == now) {
                 ended.push(Phase { end: Some(now), ..phase.clone() });
                 (phase.id.0, phase.start, due) = (phase.id.0 + 1, now, now);
             }
             if now >= due.min(end) {
                 let answer = |query: &Query| {
+                    let known = if is_reduced(&query.pair) { &sent } else { &instances };
                     Some(
-                        instances
+                        known
                             .get(&query.pair)
                             .filter(|it| it.measured > Nanos::ZERO)?
                             .answer(query, &catalog, &phase),
