@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use paradyn_api::{Client, Keepalive, Place};
 use paradyn_archive::Archive;
+use paradyn_model::status::Run;
 use tokio::net::UnixStream;
 
 use crate::cli::{Changing, Reading};
@@ -49,4 +50,13 @@ pub async fn open_archive(path: &Path) -> Result<Client> {
     let (ours, theirs) = UnixStream::pair()?;
     server::serve_archive(archive, theirs);
     Ok(Client::new(paradyn_api::channel_over(ours).await?))
+}
+
+/// A client of the archive that `run` has left, unless a later run has taken its place.
+pub async fn open_archive_of(run: &Run) -> Result<Client> {
+    let client = open_archive(run.archive.as_ref()).await?;
+    let saved = client.status().await?.run;
+    let is_its = (saved.pid, saved.started_at) == (run.pid, run.started_at);
+    ensure!(is_its, "{} holds another run", run.archive);
+    Ok(client)
 }

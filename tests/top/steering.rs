@@ -1,8 +1,8 @@
 //! What a user does with the keys, checked with the commands.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has, eventually};
+use crate::support::{Sandbox, assert_has, eventually, python, repository, succeed};
 use crate::tmux::Tmux;
 use crate::{idle, spinning};
 
@@ -106,6 +106,27 @@ fn ranks_have_the_figures_of_show_and_open_on_their_threads() {
     tmux.wait_for(&["/rank-0, by Machine", ">thread-0"]);
     tmux.press(&["b", "Enter"]);
     tmux.wait_for(&["It was not collected. Run again with -e"]);
+}
+
+#[test]
+fn the_last_of_1000_ranks_and_of_10000_functions_can_be_reached() {
+    let sandbox = Sandbox::new();
+    let mut make = sandbox.command(python());
+    make.arg("-B").arg(repository("benches/large_archive.py")).args(["a", "--histograms=0"]);
+    succeed(make.arg("--front-end").arg(sandbox.binary("paradyn-fe")));
+    let ranks = json!({"measured": Vec::from_iter(0..1000), "launched": 1000});
+    let daemon =
+        format!("INSERT INTO daemons VALUES ('n', 1, 'left', 0, 0, 1, 0, '[]', '{ranks}')");
+    succeed(sandbox.command("sqlite3").args(["a", &daemon]));
+
+    let tmux = Tmux::new(&sandbox);
+    tmux.top("--from a");
+    tmux.press(&["5"]);
+    tmux.wait_for(&["\n1 of 1000 "]);
+    tmux.press(&["End"]);
+    tmux.wait_for(&["\n1000 of 1000 "]);
+    tmux.press(&["2", "/", "_9999", "Enter"]);
+    tmux.wait_for(&["1 of 1 with `_9999`", ">solver::step_9999"]);
 }
 
 #[test]

@@ -49,6 +49,7 @@ fn the_traffic_matrix_has_what_each_rank_sent_to_each() {
     let launch =
         "mpirun.openmpi --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader";
     sandbox.text(&format!("run -o a --no-consult -e msg_bytes_sent -- {launch} -n 3 ./ring"));
+    succeed(sandbox.command("sqlite3").args(["a", "UPDATE daemons SET state = 'lost'"]));
     let (page, _web) = Page::serve(&sandbox, "--from a");
     script(&sandbox, "traffic", &page.link);
 }

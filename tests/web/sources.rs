@@ -65,3 +65,12 @@ fn a_binary_that_came_with_the_archive_is_not_believed() {
         assert_has(&quote(&page, "my app.c:1").1, &["No binary of this run"]);
     }
 }
+
+#[test]
+fn a_file_that_was_edited_and_rebuilt_during_the_run_is_said_to_have_changed() {
+    let sandbox = measured();
+    let rebuild = "sleep 0.1; sed -i 1d my*.c; touch app; sleep 0.1";
+    sandbox.text(&format!("run --no-consult -o b -- sh -c '{rebuild}' ./app"));
+    let (page, _web) = Page::serve(&sandbox, "--from b");
+    assert_has(&quote(&page, "my app.c:1").1, &["// two", r#""changed":true"#]);
+}

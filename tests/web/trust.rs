@@ -94,3 +94,17 @@ fn the_web_command_prints_the_tunnel_and_goes_on_with_the_archive() {
     signal(web.pid(), Signal::TERM);
     assert!(web.wait().success() && !page.file.exists());
 }
+
+#[test]
+fn the_page_does_not_go_on_with_the_archive_of_a_later_run() {
+    let sandbox = Sandbox::new();
+    let mut serve = sandbox.start("serve", sandbox.fe("serve --no-consult -o 'my run'"));
+    sandbox.until("status", |_| true);
+    let (page, _web) = Page::serve(&sandbox, "");
+    assert_has(&page.call("state", "{}").1, &["web --from '/", "/my run'"]);
+    sandbox.text("stop");
+    assert!(serve.wait().success());
+    fs::remove_file(sandbox.path("my run")).unwrap();
+    sandbox.text("run --no-consult -o 'my run' -- true");
+    assert_eq!(page.call("state", "{}").0, 503);
+}

@@ -55,6 +55,18 @@ export const round = (text) => text.replace(/(\.\d*?[1-9])0+(?!\d)|\.0+(?!\d)/, 
 /** A time since the start. @param {number} time */
 export const seconds = (time) => `${time.toFixed(time < 1000 ? 2 : 1)} s`;
 
+/**
+ * What must stand beside a total that missed a part of its phase, if it did.
+ * @param {{total?: number | null, measured: number}} figure
+ * @param {{phase: Phase, span: Span}} run
+ */
+export function partly({total, measured}, {phase, span: [from, to]}) {
+  // Live data is up to a reading and a tick behind.
+  const negligible = phase.end === null ? 2.5 : 0.25;
+  if (total === null || to - from - measured <= negligible) return "";
+  return `measured for ${seconds(measured)} of ${seconds(to - from)}`;
+}
+
 /** @param {number} share */
 export const percent = (share, decimals = 1) => `${(share * 100).toFixed(decimals)}%`;
 

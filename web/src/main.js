@@ -9,7 +9,7 @@ import {RunContext} from "page/run.js";
 import {isSaved} from "page/saved.js";
 import {seconds} from "page/format.js";
 import {useTheme} from "page/theme.js";
-import {all, box, button, card, form, input, loaded, notes, prose} from "page/ui.js";
+import {all, box, button, card, form, input, loaded, notes, prose, warnings} from "page/ui.js";
 import {Durations} from "page/views/durations.js";
 import {Findings} from "page/views/findings.js";
 import {Flame} from "page/views/flame.js";
@@ -88,18 +88,24 @@ function Connected({route, epoch, refresh}) {
   const told = news && box(news.isBad ? "bad" : "", h("p", null, prose(news.words)), close);
   const parts = all(
     h(Header, {isOffline: !!asked.error, toggleTheme}, h("nav", {"aria-label": "Views"}, links)),
-    h("main", null, asked.error && offline(state), h(shown.View, {key: shown.id})),
+    h(
+      "main",
+      null,
+      asked.error && offline(state),
+      warnings(state.troubles),
+      h(shown.View, {key: shown.id}),
+    ),
     h("div", {class: "news", role: "status"}, told),
   );
   return h(RunContext.Provider, {value: run}, h(Pace.Provider, {value: {live, epoch}}, parts));
 }
 
 /** @param {State} state */
-function offline({live, elapsed, archive}) {
+function offline({live, elapsed, reopen}) {
   const why = live
     ? `The job has ended, or the tunnel is down. This is the run as it was at ${seconds(elapsed)}.`
     : "paradyn-fe has ended, or the tunnel is down.";
-  const words = `${why} The page keeps trying. Or open the archive: \`paradyn-fe web --from ${archive}\``;
+  const words = `${why} The page keeps trying. Or open the archive: \`${reopen}\``;
   return h("p", {class: "warning", role: "alert"}, h("b", null, "No connection. "), prose(words));
 }
 

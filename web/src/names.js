@@ -72,3 +72,13 @@ export function rankOf(path) {
   const found = /^rank-(\d+)(:|$)/.exec(segmentsOf(path)[2] ?? "");
   return found ? Number(found[1]) : undefined;
 }
+
+/**
+ * The rows of a breakdown by Machine that do the job's work: no launcher, and no `[exited]`.
+ * @template {{resource: string}} T
+ * @param {T[]} rows
+ */
+export function workers(rows) {
+  const ranks = rows.filter((it) => rankOf(it.resource) !== undefined);
+  return (ranks.length ? ranks : rows).filter((it) => !it.resource.endsWith("]"));
+}

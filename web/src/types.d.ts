@@ -19,8 +19,10 @@ interface Phase {
 interface State {
   name: string;
   command: string[];
-  archive: string;
-  archive_error: string | null;
+  /** The command that opens its archive. */
+  reopen: string;
+  /** What keeps all figures from being complete. */
+  troubles: string[];
   elapsed: number;
   complete: boolean;
   exit_status: number | null;
@@ -126,11 +128,19 @@ interface Test {
   share: number | null;
 }
 
+interface Total extends Pair {
+  unit: string;
+  total: number | null;
+  peak: number | null;
+  measured: number;
+  labels: string[];
+}
+
 interface Summary {
   elapsed: number;
   efficiency: Factors & {mpi: Factors | null; openmp: Factors | null; reason: string | null};
-  energy: {joules: number; watts: number} | null;
-  totals: (Pair & {unit: string; total: number | null; peak: number | null; labels: string[]})[];
+  energy: {joules: number; watts: number; measured: number; labels: string[]} | null;
+  totals: Total[];
   functions: {function: string; binary: string | null; resource: string; share: number}[];
   unavailable: (Pair & {reason: string})[];
   notes: string[];

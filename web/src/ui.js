@@ -30,6 +30,9 @@ export const prose = (sentence) =>
 /** @param {string[]} sentences */
 export const notes = (sentences) => sentences.map((it) => h("p", {class: "note"}, prose(it)));
 
+/** @param {string[]} sentences */
+export const warnings = (sentences) => sentences.map((it) => h("p", {class: "warning"}, prose(it)));
+
 /** Why there is nothing to see, and what to do about it. @param {string} what */
 export const empty = (what, advice = "") =>
   box("empty", h("p", null, prose(what)), advice && notes([advice]));

@@ -56,6 +56,10 @@ async function timeline(page) {
     buckets.slice(0, -1).map((it) => it !== null),
   );
 
+  const cells = page.getByRole("row").filter({hasText: phase}).locator(".figure");
+  const times = [start, end, end - start].map((it) => `${it.toFixed(2)} s`);
+  assert.deepEqual((await cells.allInnerTexts()).slice(0, 3), times);
+
   const area = await page.locator(".u-over").nth(1).boundingBox();
   assert(area);
   await page.mouse.move(area.x + area.width / 4, area.y + 20);
@@ -72,6 +76,9 @@ async function timeline(page) {
 /** @param {Page} page */
 async function table(page) {
   await openView(page, "Table");
+  await page.getByLabel("Show").selectOption(`region_time by Machine@${FOCUS}`);
+  const {measured} = show(`region_time by Machine@${FOCUS}`);
+  await page.getByText(`measured for ${measured.toFixed(2)} s of `).waitFor();
   await page.getByLabel("Show").selectOption("exec_time by Machine");
   /** @type {string[]} */
   const names = show("exec_time", "--by", "Machine", "--depth", "3").rows.map(
@@ -93,8 +100,13 @@ async function table(page) {
 await inBrowser(async (page) => {
   await page.goto(LINK);
   await openFinding(page);
+  // It stays open when the consultant refines its focus.
+  await page.goto(`${page.url().split("#")[0]}#finding=LoadImbalance@/Region/earlier`);
   await page.reload();
-  await page.locator("mark").first().waitFor();
+  await page.locator(".evidence").waitFor();
+  const {measured} = show("region_calls", FOCUS);
+  const remark = `measured for ${measured.toFixed(2)} s of `;
+  await page.locator("dd", {hasText: remark}).first().waitFor();
   assert.equal(await page.getByRole("button", {name: "Start phase"}).count(), 0);
   await timeline(page);
   await table(page);
@@ -126,7 +138,7 @@ await inBrowser(async (page) => {
   await openView(page, "Traffic");
   await page.getByText("This job has no MPI ranks.").waitFor();
   await openView(page, "Search history");
-  await page.locator(".test.true", {hasText: "Load imbalance"}).waitFor();
+  await page.locator(".test.true", {hasText: "Load imbalance"}).first().waitFor();
   await openView(page, "Health");
   await page
     .getByRole("row")

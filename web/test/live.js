@@ -23,6 +23,9 @@ await inBrowser(async (page) => {
 
   // A pair is built from the tree. One that makes no sense is refused with the reason.
   await openView(page, "Timeline");
+  const root = page.getByRole("treeitem").first();
+  await page.getByRole("tree").press("Enter");
+  await root.and(page.locator("[aria-expanded=true]")).waitFor();
   await page.getByLabel("Search resources").fill("ONERROR user");
   await page.getByRole("treeitem").filter({hasText: MARKUP}).click();
   await page.getByLabel("Metric").selectOption("rss");
@@ -51,7 +54,8 @@ await inBrowser(async (page) => {
     return widths.add(width).size > 1 && width !== "100 ms buckets";
   });
 
-  // A gap of whole buckets, for `ended.js` to find.
+  // A breakdown that begins late and a gap of whole buckets, for `ended.js` to find.
+  ask("enable", `region_time by Machine@${FOCUS}`);
   await button("Disable").click();
   await button("Enable").waitFor();
   assert(!instance().collecting);

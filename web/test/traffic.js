@@ -1,4 +1,4 @@
-// Reads the run of `ring.c`, which has nothing but its messages.
+// Reads the run of `ring.c`, which has nothing but its messages, and whose daemon is marked as lost.
 
 import assert from "node:assert/strict";
 import {LINK, inBrowser, openView, readAfter} from "./browser.js";
@@ -10,6 +10,7 @@ await inBrowser(async (page) => {
   await page.getByText("Run again with -e 'cpu by Calls'").waitFor();
 
   await openView(page, "Traffic");
+  await page.getByText(/^Incomplete: the daemon on .* was lost at/).waitFor();
   await page.getByRole("application").focus();
   const walk = [
     ["ArrowRight", "From rank 0 to rank 0: 0 B"],

@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import {test} from "node:test";
 import {doubts, steps} from "../src/charts/steps.js";
-import {amount, level, round, ticks} from "../src/format.js";
-import {narrowed, pairOf, pairText, parentOf, pathsOf, segmentsOf} from "../src/names.js";
+import {amount, level, partly, round, ticks} from "../src/format.js";
+import {narrowed, pairOf, pairText, parentOf, pathsOf, segmentsOf, workers} from "../src/names.js";
 
 test("any name survives a path, a focus and a pair", () => {
   const letters = [..."ab/\\,*@ <"];
@@ -60,4 +60,20 @@ test("a bucket is drawn over its own time, and what is not final is marked", () 
     {state: "partial", from: 14, to: 18},
     {state: "provisional", from: 18, to: 21},
   ]);
+});
+
+test("a total that missed a part of its phase says so", () => {
+  const of = (/** @type {number} */ measured, /** @type {number | null} */ end) =>
+    partly({total: 0, measured}, {phase: {id: 1, name: "a", start: 2, end}, span: [2, 12]});
+  assert.deepEqual(
+    [of(9.9, 12), of(9, 12), of(9, null), of(4, null)],
+    ["", "measured for 9.00 s of 10.00 s", "", "measured for 4.00 s of 10.00 s"],
+  );
+});
+
+test("a launcher is not the smallest rank", () => {
+  const of = (/** @type {string[]} */ ...names) =>
+    workers(names.map((name) => ({name, resource: `/Machine/n1/${name}`}))).map((it) => it.name);
+  assert.deepEqual(of("rank-1", "mpirun:7", "rank-0", "[exited]"), ["rank-1", "rank-0"]);
+  assert.deepEqual(of("app:7/thread-0", "app:7/[exited]"), ["app:7/thread-0"]);
 });

@@ -14,6 +14,7 @@ pub mod ranks;
 pub mod report;
 pub mod rows;
 pub mod table;
+pub mod troubles;
 
 use std::io::{self, Write};
 

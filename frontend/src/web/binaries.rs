@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::env;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use paradyn_api::Client;
@@ -41,6 +41,11 @@ impl Clues {
         let pids = processes.iter().filter_map(|it| it.rsplit_once(':')?.1.parse().ok()).collect();
         let names = children(paradyn_model::Path::root(Tree::Code)).await;
         Ok(Self { run: status.run, is_live, names, pids })
+    }
+
+    /// When the run began.
+    pub fn start(&self) -> Option<SystemTime> {
+        SystemTime::UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(self.run.started_at).ok()?)
     }
 
     /// The first file of each name that can have been measured.

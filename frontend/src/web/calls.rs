@@ -14,7 +14,8 @@ use super::source::Sources;
 use crate::commands::control::{self, disable_pair, enable_pair};
 use crate::commands::forecast::{Forecast, Prediction};
 use crate::view::json::{self, merged};
-use crate::view::{details, ranks, report};
+use crate::view::troubles::troubles;
+use crate::view::{details, quoted, ranks, report};
 
 /// The most rows of a breakdown that the page gets, the largest.
 const MOST_ROWS: usize = 20_000;
@@ -78,8 +79,11 @@ async fn state(client: &Client) -> Result<Value> {
         let phases = Vec::from_iter(it.phases.iter().map(|phase| phase.0));
         json::pair_with(&it.pair, json!({"collecting": it.collecting, "phases": phases}))
     };
+    let is_live = phases.last().is_some_and(|phase| phase.end.is_none());
     let more = json!({
-        "live": phases.last().is_some_and(|phase| phase.end.is_none()),
+        "live": is_live,
+        "troubles": troubles(&status, is_live),
+        "reopen": format!("paradyn-fe web --from {}", quoted(&status.run.archive)),
         "place": report::place(&status.daemons),
         "ranks": DaemonStatus::ranks_of(&status.daemons).map(|ranks| ranks.measured.len()),
         "phases": Value::from_iter(phases.iter().map(json::phase)),

@@ -10,6 +10,7 @@ use super::source;
 use crate::commands::report::gather;
 use crate::view::findings::{Findings, name};
 use crate::view::json::{self, merged};
+use crate::view::troubles::troubles;
 
 /// `report --json`, with the words of the text report.
 pub async fn report(client: &Client, phase: &str) -> Result<Value> {
@@ -28,7 +29,10 @@ pub async fn report(client: &Client, phase: &str) -> Result<Value> {
     };
     let (findings, heading) = (report.findings(), report.heading());
     let each = findings.iter().flat_map(|all| all.all().map(|it| described(all, it)));
-    let warnings = heading.lines().skip(1).map(String::from).chain(report.bursts());
+    // The page tells of those above every view, and the heading would repeat them.
+    let is_untroubled = troubles(&status, report.live).is_empty();
+    let warnings = heading.lines().skip(1).filter(|_| is_untroubled);
+    let warnings = warnings.map(String::from).chain(report.bursts());
     let more = json!({
         "findings": Value::from_iter(each),
         "verdict": findings.as_ref().and_then(Findings::verdict),

@@ -37,7 +37,7 @@ pub async fn web(Web { port, source }: Web) -> Result<()> {
         view::lines(link.lines(stdout().is_terminal()).into_iter().chain([ending]))
     })?;
     tokio::select! {
-        failed = routes::serve(site, client, Some(run.archive.into())) => failed,
+        failed = routes::serve(site, client, Some(run)) => failed,
         () = signals.any() => Ok(()),
     }
 }

@@ -1,6 +1,5 @@
 //! The page at `/`, which holds no data, and its calls at `/api/NAME`, which need the token.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -11,23 +10,24 @@ use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use paradyn_api::{Client, ClientError};
+use paradyn_model::status::Run;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::calls::Call;
 use super::source::Sources;
 use crate::http::{Site, new_token};
-use crate::source::open_archive;
+use crate::source::open_archive_of;
 
 struct Served {
     client: Mutex<Client>,
-    /// What to read once the front end has gone.
-    archive: Option<PathBuf>,
+    /// Whose archive to read once the front end has gone.
+    run: Option<Run>,
     sources: Sources,
 }
 
-pub async fn serve(site: Site, client: Client, archive: Option<PathBuf>) -> Result<()> {
-    let served = Arc::new(Served { client: client.into(), archive, sources: Sources::default() });
+pub async fn serve(site: Site, client: Client, run: Option<Run>) -> Result<()> {
+    let served = Arc::new(Served { client: client.into(), run, sources: Sources::default() });
     let calls = Router::new().route("/api/{name}", post(answer)).with_state(served);
     site.serve(Router::new().route("/", get(page)), calls).await
 }
@@ -61,11 +61,9 @@ impl Served {
         let call: Call =
             serde_json::from_value(json!({name: serde_json::from_slice::<Value>(body)?}))?;
         let client = self.client.lock().await.clone();
-        match (call.answer(&client, &self.sources).await, &self.archive) {
-            (Err(gone), Some(archive))
-                if matches!(gone.downcast_ref(), Some(ClientError::Gone)) =>
-            {
-                let client = open_archive(archive).await.map_err(|_| gone)?;
+        match (call.answer(&client, &self.sources).await, &self.run) {
+            (Err(gone), Some(run)) if matches!(gone.downcast_ref(), Some(ClientError::Gone)) => {
+                let client = open_archive_of(run).await.map_err(|_| gone)?;
                 *self.client.lock().await = client.clone();
                 call.answer(&client, &self.sources).await
             }

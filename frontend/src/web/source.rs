@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 use paradyn_api::Client;
@@ -31,7 +32,7 @@ pub struct Excerpt {
     /// The number of the first line.
     first: usize,
     lines: Vec<String>,
-    /// Whether the file is newer than the binary.
+    /// Whether the file is newer than the binary or the run's start.
     changed: bool,
 }
 
@@ -57,7 +58,8 @@ impl Sources {
         let (sources, name, clues) = (self.clone(), name.to_owned(), Clues::gather(client).await?);
         tokio::task::spawn_blocking(move || {
             let (file, binary) = sources.find(&clues.binaries(), &name)?;
-            excerpt(&file, line, &binary)
+            // A binary that was rebuilt during the run is newer than the one that was measured.
+            excerpt(&file, line, modified(&binary).min(clues.start()))
         })
         .await?
     }
@@ -93,7 +95,11 @@ impl Sources {
     }
 }
 
-fn excerpt(path: &Path, line: usize, binary: &Path) -> Result<Excerpt> {
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|it| it.modified()).ok()
+}
+
+fn excerpt(path: &Path, line: usize, built: Option<SystemTime>) -> Result<Excerpt> {
     let mut bytes = Vec::new();
     (File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)))
         .with_context(|| format!("Cannot read `{}`", path.display()))?;
@@ -108,11 +114,5 @@ fn excerpt(path: &Path, line: usize, binary: &Path) -> Result<Excerpt> {
             path.display()
         );
     }
-    let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
-    Ok(Excerpt {
-        path: path.display().to_string(),
-        first,
-        lines,
-        changed: modified(path) > modified(binary),
-    })
+    Ok(Excerpt { path: path.display().to_string(), first, lines, changed: modified(path) > built })
 }

@@ -1,10 +1,11 @@
 // What the views of one breakdown share: choosing it, and saying why there is none.
 
 import {call} from "page/api.js";
+import {partly} from "page/format.js";
 import {pairOf} from "page/names.js";
 import {useQuery} from "page/query.js";
 import {breakdowns, chosenPair, levelsOf, useRun} from "page/run.js";
-import {box, button, empty, levelPicker, pairPicker} from "page/ui.js";
+import {box, button, empty, levelPicker, pairPicker, text} from "page/ui.js";
 
 /** @typedef {import("page/run.js").Run} Run */
 
@@ -20,6 +21,12 @@ export function uncollected({canChange, act, phase}, pair) {
   );
 }
 
+/** Marks an answer that missed a part of the phase. @param {Run} run @param {Answer} [answer] */
+export function partChip(run, answer) {
+  const words = answer && partly(answer, run);
+  return words && text("chip warn", words);
+}
+
 /**
  * The breakdown that the URL names, or the first of `liked` that there is.
  * @param {string[]} trees @param {string[]} liked
@@ -33,7 +40,7 @@ export function useBreakdown(trees, liked, suits = () => true) {
   const query = useQuery("read", pair ? {pair, phase: run.phase.name, depth: choice.depth} : null);
   return {
     ...{run, query, ...choice},
-    pickers: pair && [pairPicker(pair, offered), levelPicker(choice)],
+    pickers: pair && [pairPicker(pair, offered), levelPicker(choice), partChip(run, query.data)],
     lack: !pair && uncollected(run, liked[0]),
   };
 }

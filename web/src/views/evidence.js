@@ -3,11 +3,12 @@
 import {h} from "preact";
 import {Plot, reading, useOwnCursor} from "page/charts/plot.js";
 import {amount, percent, seconds} from "page/format.js";
-import {naturally, pairLabel, pairOf, pairText} from "page/names.js";
+import {naturally, pairLabel, pairOf, pairText, workers} from "page/names.js";
 import {useQuery} from "page/query.js";
 import {href} from "page/route.js";
 import {levelsOf, useRun} from "page/run.js";
 import {all, bars, box, legend, loaded, notes, resourceName, text} from "page/ui.js";
+import {partChip} from "page/views/breakdown.js";
 import {Source} from "page/views/source.js";
 import {plotLink} from "page/views/timeline.js";
 
@@ -20,7 +21,7 @@ const part = (title, about, ...children) =>
 
 /** @param {Answer} answer */
 function split({rows = [], unit, spread}) {
-  const real = rows.filter((row) => !row.name?.startsWith("["));
+  const real = workers(rows);
   const ends = [...real.slice(0, MOST_BARS / 2), ...real.slice(-MOST_BARS / 2)];
   const isCut = real.length > MOST_BARS;
   const shown = isCut ? ends : real.sort((a, b) => naturally(a.resource, b.resource));
@@ -64,7 +65,11 @@ export function Evidence({finding}) {
     pairOf(finding.split).metric,
   );
   const scope = text("muted", "all ", heat, run.phase.id < 0 ? " in the run" : " in the phase");
-  const who = part(levels[depth - 1] ?? "Threads", scope, loaded(byMachine, split));
+  const who = part(
+    levels[depth - 1] ?? "Threads",
+    all(scope, partChip(run, byMachine.data)),
+    loaded(byMachine, split),
+  );
   const links = evidence.map((it) => {
     const pair = pairText(it);
     const view = it.by === "Calls" ? "flame" : "table";

@@ -2,14 +2,29 @@
 
 import {h} from "preact";
 import {Plot, reading, useOwnCursor} from "page/charts/plot.js";
-import {amount, labelled, percent, seconds} from "page/format.js";
+import {amount, labelled, partly, percent, seconds} from "page/format.js";
 import {pairLabel, pairText} from "page/names.js";
 import {useQuery} from "page/query.js";
 import {go, href} from "page/route.js";
 import {useRun} from "page/run.js";
-import {all, bar, bars, box, button, card, empty, loaded, notes, prose, text} from "page/ui.js";
+import {
+  all,
+  bar,
+  bars,
+  box,
+  button,
+  card,
+  empty,
+  loaded,
+  notes,
+  prose,
+  text,
+  warnings,
+} from "page/ui.js";
 import {Evidence} from "page/views/evidence.js";
 import {plotLink, plotted} from "page/views/timeline.js";
+
+/** @typedef {import("page/run.js").Run} Run */
 
 /** @type {[keyof Factors, string, string][]} */
 const FACTORS = [
@@ -20,12 +35,18 @@ const FACTORS = [
 /** The POP centre counts less than this as worth a look. */
 const GOOD = 0.8;
 
+/** @param {{total?: number | null, measured: number, labels: string[]}} figure @param {Run} run */
+const remarks = (figure, run) => [labelled(figure), partly(figure, run)].filter(Boolean);
+
+/** Its number changes as the search goes on. @param {Finding} finding */
+const idOf = ({hypothesis, focus}) => `${hypothesis}@${focus}`;
+
 /** @param {string} name @param {string} figure @param {...Child} more */
 const tile = (name, figure, ...more) =>
   box("card tile", h("h2", null, name), text("large", figure), ...more);
 
-/** @param {Summary} report */
-function tiles({efficiency, elapsed, energy, cost}) {
+/** @param {Summary} report @param {Run} run */
+function tiles({efficiency, elapsed, energy, cost}, run) {
   const {mpi, openmp} = efficiency;
   const factors = FACTORS.map(([key, name, meaning]) => {
     const value = efficiency[key] ?? (mpi && openmp ? null : (mpi ?? openmp)?.[key]);
@@ -52,18 +73,15 @@ function tiles({efficiency, elapsed, energy, cost}) {
       tile(
         "Energy",
         amount(energy.joules, "J"),
-        text("muted", `mean ${amount(energy.watts, "W")}, whole node`),
+        text("muted", [`mean ${amount(energy.watts, "W")}`, ...remarks(energy, run)].join(", ")),
       ),
   );
 }
 
-/** @param {{finding: Finding, number: number}} props */
-function Item({finding, number}) {
-  const {hypothesis, focus, name, saving, period, symptom, cause, advice} = finding;
-  // Its number changes as the search goes on.
-  const id = `${hypothesis}@${focus}`;
-  const isOpen = useRun().route.get("finding") === id;
-  const toggle = () => go({finding: isOpen ? null : id});
+/** @param {{finding: Finding, number: number, isOpen: boolean}} props */
+function Item({finding, number, isOpen}) {
+  const {name, saving, period, symptom, cause, advice} = finding;
+  const toggle = () => go({finding: isOpen ? null : idOf(finding)});
   const gain = saving !== null && saving < 0.005 ? "little" : `about ${percent(saving ?? 0, 0)}`;
   const head = [
     text("number", number),
@@ -87,8 +105,8 @@ function Item({finding, number}) {
   );
 }
 
-/** @param {Summary} report */
-function aside({functions, totals, unavailable, notes: remarks}) {
+/** @param {Summary} report @param {Run} run */
+function aside({functions, totals, unavailable, notes: caveats}, run) {
   const hottest = functions.map(({function: name, binary, resource, share}) => {
     const to = href({
       view: "table",
@@ -98,19 +116,24 @@ function aside({functions, totals, unavailable, notes: remarks}) {
     const label = h("a", {class: "name", href: to, title: resource}, name);
     return {label, part: share / functions[0].share, figure: percent(share)};
   });
+  const isZero = (/** @type {Total} */ it) => it.total === 0 && !remarks(it, run).length;
   const figures = totals
-    .filter((it) => it.total !== 0)
+    .filter((it) => !isZero(it))
     .map((it) => {
       const name = pairLabel(pairText(it)) + (it.peak === null ? "" : ", mean");
-      const labels = it.labels.length ? ` (${labelled(it)})` : "";
-      return all(h("dt", {title: name}, name + labels), h("dd", null, amount(it.total, it.unit)));
+      const remark = remarks(it, run).join(", ");
+      return all(
+        h("dt", {title: name}, name),
+        h("dd", null, amount(it.total, it.unit)),
+        remark && h("dd", {class: "remark muted"}, remark),
+      );
     });
-  const zeros = totals.filter((it) => it.total === 0).map((it) => pairLabel(pairText(it)));
+  const zeros = totals.filter(isZero).map((it) => pairLabel(pairText(it)));
   const lacking = unavailable.map((it) => `\`${pairText(it)}\`: ${it.reason}`);
   return h(
     "aside",
     {class: "stack"},
-    hottest.length > 0 && card("Hottest functions", bars(hottest), notes(remarks)),
+    hottest.length > 0 && card("Hottest functions", bars(hottest), notes(caveats)),
     totals.length > 0 &&
       card(
         "Totals",
@@ -143,9 +166,14 @@ export function Findings() {
   const run = useRun();
   const [glanced] = plotted(run);
   return loaded(useQuery("report", {phase: run.phase.name}, 1500), (report) => {
-    const {findings, verdict, search, warnings} = report;
+    const {findings, verdict, search} = report;
+    const wanted = run.route.get("finding");
+    // The consultant refines a finding as it goes, so one of the same kind stands in.
+    const open =
+      findings.find((it) => idOf(it) === wanted) ??
+      findings.find((it) => wanted?.startsWith(`${it.hypothesis}@`));
     const items = findings.map((finding, at) =>
-      h(Item, {key: finding.hypothesis + finding.focus, finding, number: at + 1}),
+      h(Item, {key: idOf(finding), finding, number: at + 1, isOpen: finding === open}),
     );
     const unsearched = empty(
       "There is no diagnosis.",
@@ -153,8 +181,8 @@ export function Findings() {
     );
     return box(
       "stack",
-      warnings.map((it) => h("p", {class: "warning"}, prose(it))),
-      tiles(report),
+      warnings(report.warnings),
+      tiles(report, run),
       box(
         "with-aside",
         box(
@@ -164,7 +192,7 @@ export function Findings() {
           items,
           glanced && h(Glance, {key: "glance", pair: glanced}),
         ),
-        aside(report),
+        aside(report, run),
       ),
     );
   });

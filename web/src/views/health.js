@@ -5,7 +5,7 @@ import {count, counted, percent, seconds} from "page/format.js";
 import {naturally, pairText} from "page/names.js";
 import {useQuery} from "page/query.js";
 import {useRun} from "page/run.js";
-import {all, box, card, cell, empty, loaded, notes, prose, table, text, useFirst} from "page/ui.js";
+import {all, box, card, cell, empty, loaded, notes, table, text, useFirst} from "page/ui.js";
 
 /** @type {Record<string, string>} */
 const LOOKS = {
@@ -116,8 +116,6 @@ export function Health() {
   return loaded(useQuery("health", {}), ({daemons, instances}) =>
     box(
       "stack",
-      state.archive_error &&
-        h("p", {class: "warning"}, prose(`The archive is behind: ${state.archive_error}`)),
       card(
         counted(daemons.length, "daemon"),
         daemons.length ? h(Daemons, {daemons}) : empty("No daemon has joined."),

@@ -26,6 +26,7 @@ export function Source({places}) {
     {class: "source"},
     h("figcaption", null, tabs),
     lines ? h("pre", {tabIndex: 0}, lines) : box("pad", notes([error?.message ?? "Loading…"])),
-    data?.changed && box("pad", notes(["The file has changed since the program was built."])),
+    data?.changed &&
+      box("pad", notes(["The file is newer than the program or its start: lines may have moved."])),
   );
 }

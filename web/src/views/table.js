@@ -47,7 +47,8 @@ function columnsOf({rows = [], unit, style}) {
 function sorted(rows, column, way) {
   if (column) {
     const value = (/** @type {Row} */ row) => column.value(row) ?? way * Number.MAX_VALUE;
-    return rows.sort((a, b) => way * (value(a) - value(b)));
+    // Equal rows turn round with the rest.
+    return (way > 0 ? rows.reverse() : rows).sort((a, b) => way * (value(a) - value(b)));
   }
   const named = rows.map((row) => ({row, name: labelOf(row.resource).name}));
   return named.sort((a, b) => way * naturally(a.name, b.name)).map((it) => it.row);

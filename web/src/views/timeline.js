@@ -10,6 +10,7 @@ import {go, href} from "page/route.js";
 import {useRun} from "page/run.js";
 import {all, box, button, empty, legend, loaded, notes, text} from "page/ui.js";
 import {Measure} from "page/views/measure.js";
+import {Phases} from "page/views/phases.js";
 
 /** @typedef {import("page/run.js").Run} Run */
 
@@ -91,6 +92,6 @@ export function Timeline() {
   return box(
     "with-panel",
     h(Measure, null),
-    box("card", strips.length ? [tools, strips] : nothing),
+    box("stack", box("card", strips.length ? [tools, strips] : nothing), h(Phases, null)),
   );
 }

@@ -8,7 +8,7 @@ import {rankOf} from "page/names.js";
 import {useQuery} from "page/query.js";
 import {breakdowns, useRun} from "page/run.js";
 import {all, bars, box, card, empty, loaded, notes, text} from "page/ui.js";
-import {uncollected} from "page/views/breakdown.js";
+import {partChip, uncollected} from "page/views/breakdown.js";
 
 const PAIR = "msg_bytes_sent by Machine";
 /** With more ranks than this, neighbours share a cell. */
@@ -68,11 +68,13 @@ function matrixOf({rows = []}, ranks) {
 
 /** @param {{answer: Answer, ranks: number}} props */
 function Matrix({answer, ranks}) {
+  const part = partChip(useRun(), answer);
   const {cells, remarks, heaviest} = useMemo(() => matrixOf(answer, ranks), [answer, ranks]);
   if (!heaviest.length) {
     const advice = "Collective calls have no single receiver. The table has their bytes.";
     return box(
       "card",
+      part,
       empty("No rank has sent to another in this phase.", advice),
       notes(answer.notes),
     );
@@ -88,7 +90,7 @@ function Matrix({answer, ranks}) {
     h(Grid, {cells, label: "Bytes from rank to rank"}),
     notes([...remarks, ...answer.notes]),
   );
-  return box("with-aside", card("Bytes sent", grid), card("Heaviest pairs", bars(each)));
+  return box("with-aside", card("Bytes sent", part, grid), card("Heaviest pairs", bars(each)));
 }
 
 export function Traffic() {

@@ -73,15 +73,21 @@ export function Tree({focus, onFocus}) {
   };
   const toggle = (/** @type {string} */ path) =>
     setOpen(new Set(open.has(path) ? [...open].filter((it) => it !== path) : [...open, path]));
+  const canOpen = (/** @type {string} */ path) => !sought && children.has(path);
+  const activate = (/** @type {string} */ path) => (parentOf(path) ? choose(path) : toggle(path));
+  const leave = (/** @type {string} */ path) =>
+    canOpen(path) && open.has(path)
+      ? toggle(path)
+      : paths.includes(parentOf(path)) && setActive(parentOf(path));
   const onKeyDown = keys({
     ArrowDown: () => setActive(paths[at + 1] ?? active),
     ArrowUp: () => setActive(paths[at - 1] ?? active),
     Home: () => setActive(paths[0]),
     End: () => setActive(paths[paths.length - 1]),
-    ArrowRight: () => open.has(paths[at]) || toggle(paths[at]),
-    ArrowLeft: () => (open.has(paths[at]) ? toggle(paths[at]) : setActive(parentOf(paths[at]))),
-    Enter: () => choose(paths[at]),
-    " ": () => choose(paths[at]),
+    ArrowRight: () => canOpen(paths[at]) && !open.has(paths[at]) && toggle(paths[at]),
+    ArrowLeft: () => leave(paths[at]),
+    Enter: () => activate(paths[at]),
+    " ": () => activate(paths[at]),
   });
   useLayoutEffect(() => {
     if (active) document.getElementById("active")?.scrollIntoView({block: "nearest"});
@@ -93,7 +99,6 @@ export function Tree({focus, onFocus}) {
     if (!resource)
       return h("li", {class: "muted rest", style, role: "none"}, `${more} more: search for them`);
     const {path} = resource;
-    const canOpen = !sought && children.has(path);
     /** @param {Event} event */
     const onTwist = (event) => {
       event.stopPropagation();
@@ -105,10 +110,10 @@ export function Tree({focus, onFocus}) {
         ...{key: path, role: "treeitem", style, id: path === paths[at] ? "active" : undefined},
         "aria-level": level + 1,
         "aria-selected": chosen.includes(path),
-        "aria-expanded": canOpen ? open.has(path) : undefined,
-        onClick: () => (parentOf(path) ? choose(path) : toggle(path)),
+        "aria-expanded": canOpen(path) ? open.has(path) : undefined,
+        onClick: () => activate(path),
       },
-      h("span", {class: "twist", onClick: canOpen ? onTwist : undefined}),
+      h("span", {class: "twist", onClick: canOpen(path) ? onTwist : undefined}),
       sought
         ? resourceName(path)
         : h("span", {class: "name", title: path}, segmentsOf(path).at(-1)),

@@ -5,7 +5,7 @@ mod read;
 use std::sync::mpsc::SyncSender;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use paradyn_api::{Client, ClientError};
 use paradyn_model::Phases;
 use paradyn_model::status::Run;
@@ -17,7 +17,7 @@ use super::state::{Event, Link, Request, Wanted};
 use crate::cli::Top;
 use crate::commands::control::{began, disable_pair, enable_pair};
 use crate::commands::forecast::Forecast;
-use crate::source::open_archive;
+use crate::source::open_archive_of;
 
 const QUEUED_REQUESTS: usize = 16;
 /// A pause is this many times as long as a refresh took, so a large job is asked less often,
@@ -93,14 +93,18 @@ impl Worker {
             let (wanted, start) = (wishes.borrow_and_update().clone(), Instant::now());
             match self.patiently(read::snapshot(&client, wanted)).await {
                 Ok(snapshot) => self.tell(Event::Snapshot(Box::new(snapshot))),
-                Err(error) if link == Link::Live && is_gone(&error) => match self.archive().await {
-                    Ok(archive) => {
-                        (client, link) = (archive, Link::Outlived);
-                        self.tell(Event::Link(link.clone()));
-                        continue;
+                Err(error) if link == Link::Live && is_gone(&error) => {
+                    match open_archive_of(&self.run).await {
+                        Ok(archive) => {
+                            (client, link) = (archive, Link::Outlived);
+                            self.tell(Event::Link(link.clone()));
+                            continue;
+                        }
+                        Err(error) => {
+                            return self.tell(Event::Link(Link::Lost(format!("{error:#}"))));
+                        }
                     }
-                    Err(error) => return self.tell(Event::Link(Link::Lost(format!("{error:#}")))),
-                },
+                }
                 Err(error) => self.tell(Event::Failed(format!("{error:#}"))),
             }
             // One slow answer is a hiccup, and says nothing about the cost.
@@ -124,14 +128,6 @@ impl Worker {
                 _ = seconds.tick() => self.tell(Event::Overdue(start.elapsed().as_secs())),
             }
         }
-    }
-
-    async fn archive(&self) -> Result<Client> {
-        let client = open_archive(self.run.archive.as_ref()).await?;
-        let saved = client.status().await?.run;
-        let is_ours = (saved.pid, saved.started_at) == (self.run.pid, self.run.started_at);
-        ensure!(is_ours, "{} holds another run", self.run.archive);
-        Ok(client)
     }
 
     /// One at a time, so that they take effect in the order of the keys.

@@ -12,6 +12,8 @@ use crate::view::report::NEGLIGIBLE;
 
 /// A table has at most this many rows. Its filter searches the rest.
 const MOST_ROWS: usize = 500;
+/// Of ranks and threads the smallest matter as much as the largest.
+const MOST_MACHINE_ROWS: usize = 4096;
 const OVERVIEW_ROWS: usize = 16;
 
 /// The columns that stand beside `cpu` by a tree: their metrics and headings.
@@ -54,10 +56,14 @@ impl Source<'_> {
                     efficiency: self.reader.efficiency(&self.basics.status.daemons).await?,
                 }
             }
-            Page::Table(pair) => match self.rows(pair.clone(), MOST_ROWS, &wanted.filter).await? {
-                Some(rows) => Content::Table(Box::new(rows)),
-                None => Content::NotCollected,
-            },
+            Page::Table(pair) => {
+                let most =
+                    if pair.by == Some(Tree::Machine) { MOST_MACHINE_ROWS } else { MOST_ROWS };
+                match self.rows(pair.clone(), most, &wanted.filter).await? {
+                    Some(rows) => Content::Table(Box::new(rows)),
+                    None => Content::NotCollected,
+                }
+            }
             Page::Plot { pair, .. } => match self.reader.ask(self.whole(pair)).await? {
                 Some(answer) => Content::Plot(Box::new(answer)),
                 None => Content::NotCollected,

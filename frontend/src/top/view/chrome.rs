@@ -4,13 +4,13 @@ use paradyn_model::PhaseId;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::health;
 use super::text::{
     BAD, FAINT, GOOD, Lines, PLAIN, SELECTED, STRONG, clip, shorten, width_of, wrap,
 };
 use crate::top::state::{self, App, Basics, Content, Dialog, Link, Page, Purpose};
 use crate::view::report::place;
 use crate::view::seconds;
+use crate::view::troubles::troubles;
 
 fn state(app: &App) -> (String, Style) {
     let run = app.basics.as_ref().map(|basics| &basics.status.run);
@@ -87,7 +87,7 @@ pub fn alerts(app: &App, width: usize) -> Lines {
     let troubles = app
         .basics
         .as_ref()
-        .map(|basics| health::troubles(basics, app.is_live()))
+        .map(|basics| troubles(&basics.status, !basics.has_ended()))
         .unwrap_or_default();
     let link = match (&app.link, app.overdue, unfinished) {
         (Link::Lost(cause), ..) => {
