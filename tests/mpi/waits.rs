@@ -76,6 +76,7 @@ fn an_enable_within_a_skipped_call_gives_no_figure_until_that_ends_and_then_exac
     for metric in ["msg_bytes_recv", "mpi_time"] {
         job.text(&format!("enable {metric}"));
     }
+    job.until("show mpi_time", |it| it["notes"].to_string().contains("before the enable"));
     job.assert_missing_until("mpi_time", "go");
     job.touch("again");
     assert!(run.wait().success());

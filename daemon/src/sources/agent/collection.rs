@@ -17,6 +17,8 @@ use crate::source::{Turn, Value};
 
 const INLINED_LOOPS: &str = "GCC inlines static loops, so their pieces are inferred: several loops \
     in one function can count as one, and code that only asks for its thread's number as a loop";
+const SKIPPED: &str = "Time is missing while a thread stayed in a rapid region or MPI call that it \
+    had entered before the enable. With `-e` from the start, none is";
 
 /// The growth of one thread's account, named and in the metrics' units.
 pub struct Entry {
@@ -51,9 +53,10 @@ pub struct Collection {
     whole: f64,
     rows: RowTotals,
     tallies: RowTotals<(Option<ResourceId>, Mark)>,
-    /// Whether it has counted an inferred loop, and whether it has said so.
+    /// Whether it has counted an inferred loop.
     has_inferred: bool,
-    has_warned: bool,
+    /// Whether it has said that, and that time was skipped.
+    has_said: [bool; 2],
     /// The tick from which it counts.
     pub began: u64,
     /// Whether a part of the time since the last reading went unrecorded. Nothing counts then.
@@ -63,7 +66,7 @@ pub struct Collection {
 impl Collection {
     pub fn new(recipe: Recipe, pair: &Pair, began: u64, cx: &Context) -> Self {
         let sight = Sight::new(recipe.class, &pair.focus, cx);
-        let (whole, rows, tallies, has_inferred, has_warned, is_short) = Default::default();
+        let (whole, rows, tallies, has_inferred, has_said, is_short) = Default::default();
         let (focus, by) = (pair.focus.clone(), pair.by);
         Self {
             recipe,
@@ -74,7 +77,7 @@ impl Collection {
             rows,
             tallies,
             has_inferred,
-            has_warned,
+            has_said,
             began,
             is_short,
         }
@@ -150,9 +153,11 @@ impl Collection {
 
     pub fn read(&mut self, turn: Turn, cx: &Context) -> Value {
         let tally = |((row, mark), total)| Tally { row, mark, total };
-        let is_news = self.has_inferred && !std::mem::replace(&mut self.has_warned, true);
+        let to_say = [self.has_inferred, self.has_said[1] || self.is_short];
+        let is_news = std::mem::replace(&mut self.has_said, to_say) != to_say;
+        let notes = [INLINED_LOOPS, SKIPPED].into_iter().zip(to_say).filter(|&(_, holds)| holds);
         let value = Value {
-            note: is_news.then(|| INLINED_LOOPS.to_owned()),
+            note: is_news.then(|| Vec::from_iter(notes.map(|(note, _)| note)).join(". ")),
             whole: if std::mem::take(&mut self.is_short) { f64::NAN } else { self.whole },
             rows: self.rows.take(turn),
             tallies: self.tallies.take(turn).into_iter().map(tally).collect(),
