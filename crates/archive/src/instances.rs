@@ -38,8 +38,7 @@ impl Instances {
         let sql = "SELECT id, metric, focus, split_by, persistent_data, phase_persistent_data,
                    persistent_collection, enabled, unavailable, labels, note, reported, partial
                FROM instances";
-        let mut all = Self::default();
-        select(db, sql, [], |row| {
+        let saved = select(db, sql, [], |row| {
             let (key, text) = (row.get(0)?, |at| Result::<_>::Ok(row.get_ref(at)?.as_str()?));
             let by = row.get_ref(3)?.as_str_or_null()?.map(str::parse).transpose()?;
             let phases = held[held.partition_point(|it| it.0 < key)..].iter();
@@ -60,13 +59,11 @@ impl Instances {
             };
             let (Count(reported), partial) = (row.get(11)?, serde_json::from_str(text(12)?)?);
             let frontier = Frontier { reported: Nanos(reported), partial };
-            if by.is_some() {
-                all.breakdowns.insert(status.pair.clone(), ());
-            }
-            all.saved.insert(Box::new(Saved { key, status, frontier }));
-            Ok(())
+            Ok(Box::new(Saved { key, status, frontier }))
         })?;
-        Ok(all)
+        let split = saved.iter().map(|it| &it.status.pair).filter(|pair| pair.by.is_some());
+        let breakdowns = split.map(|pair| (pair.clone(), ())).collect();
+        Ok(Self { saved: saved.into_iter().collect(), breakdowns })
     }
 
     pub fn get(&self, pair: &Pair) -> Option<&Saved> {
