@@ -57,7 +57,9 @@ def front_end(daemons: int, hertz: int) -> Cost:
                 run([FRONT_END, "show", metric, "--from", "a", "--json"], folder).stdout
             )
             found = max(filter(None, shown["max"])) if "max" in shown else shown["total"]
-            if not math.isclose(found, expected) or "partial" in shown["states"]:
+            # The first bucket is rightly partial if an enable took a while to reach them all.
+            steady = shown["states"][-SECONDS * hertz :]
+            if not math.isclose(found, expected) or "partial" in steady:
                 raise SystemExit(f"{metric} has {found} of {expected}: {shown['notes']}")
     return Cost(**figures)
 
