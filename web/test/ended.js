@@ -24,6 +24,7 @@ async function timeline(page) {
   await page.goto(`${page.url().split("#")[0]}#${route}`);
   const [own, other] = [0, 1].map((at) => page.locator(".strip .reading").nth(at));
   await other.waitFor();
+  assert.match(await own.innerText(), /^total .*, measured for /);
   await page.locator(".plot").first().focus();
   for (const [at, rate] of buckets.slice(0, -1).entries()) {
     const reading = await readAfter(page, "ArrowRight", own);

@@ -23,9 +23,9 @@ await inBrowser(async (page) => {
 
   // A pair is built from the tree. One that makes no sense is refused with the reason.
   await openView(page, "Timeline");
-  const root = page.getByRole("treeitem").first();
-  await page.getByRole("tree").press("Enter");
-  await root.and(page.locator("[aria-expanded=true]")).waitFor();
+  // The first root is Code, which may be empty for long.
+  for (const key of ["ArrowDown", "Enter"]) await page.getByRole("tree").press(key);
+  await page.getByRole("treeitem", {expanded: true}).waitFor();
   await page.getByLabel("Search resources").fill("ONERROR user");
   await page.getByRole("treeitem").filter({hasText: MARKUP}).click();
   await page.getByLabel("Metric").selectOption("rss");

@@ -6,7 +6,7 @@ import uPlot from "uplot";
 import {HEADROOM, backdrop} from "page/charts/backdrop.js";
 import {useWidth} from "page/charts/paint.js";
 import {bucketAt, stateOf, steps} from "page/charts/steps.js";
-import {amount, labelled, level, round, seconds} from "page/format.js";
+import {amount, labelled, level, partly, round, seconds} from "page/format.js";
 import {namedPhases, useRun} from "page/run.js";
 import {style} from "page/theme.js";
 import {keys} from "page/ui.js";
@@ -28,14 +28,20 @@ const BYTE_STEPS = Array.from({length: 60}, (_, power) => 2 ** (power - 4));
 /** @type {Record<string, string>} */
 const REMARKS = {partial: " (partial)", provisional: " (still open)"};
 
-/** The value under the cursor, or else the total. @param {Answer} answer @param {number | null} time */
-export function reading(answer, time) {
+/**
+ * The value under the cursor, or else the total.
+ * @param {Answer} answer @param {number | null} time @param {import("page/run.js").Run} run
+ */
+export function reading(answer, time, run) {
   const {start, width, buckets, total, unit, measured, max} = answer;
   const labels = answer.labels.length ? ` (${labelled(answer)})` : "";
   if (time === null || !buckets.length) {
     if (total === null) return "no data";
-    if (answer.style !== "counter") return `mean ${amount(total, unit)}${labels}`;
-    return `total ${amount(total, unit)}, mean ${level(total / measured, answer)}${labels}`;
+    const figures =
+      answer.style === "counter"
+        ? `total ${amount(total, unit)}, mean ${level(total / measured, answer)}`
+        : `mean ${amount(total, unit)}`;
+    return [figures + labels, partly(answer, run)].filter(Boolean).join(", ");
   }
   const at = bucketAt(answer, time);
   const [value, peak] = [level(buckets[at] ?? null, answer), level(max?.[at] ?? null, answer)];

@@ -54,7 +54,7 @@ export function Evidence({finding}) {
     "When",
     all(
       h("a", {class: "name grow", href: plotLink(run, course)}, pairLabel(course)),
-      overTime.data && text("reading", reading(overTime.data, own.cursor)),
+      overTime.data && text("reading", reading(overTime.data, own.cursor, run)),
     ),
     loaded(overTime, (answer) => h(Plot, {answer, ...own, marked: [from, to]})),
     legend([["marked", `from ${seconds(from)} to ${seconds(to)}, found at ${seconds(found_at)}`]]),

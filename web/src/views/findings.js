@@ -113,7 +113,9 @@ function aside({functions, totals, unavailable, notes: caveats}, run) {
       pair: "cpu by Code",
       ...(binary && {depth: 3, within: resource}),
     });
-    const label = h("a", {class: "name", href: to, title: resource}, name);
+    // An address alone says nothing.
+    const where = name.startsWith("[") && binary && text("muted", ` ${binary}`);
+    const label = h("a", {class: "name", href: to, title: resource}, name, where);
     return {label, part: share / functions[0].share, figure: percent(share)};
   });
   const isZero = (/** @type {Total} */ it) => it.total === 0 && !remarks(it, run).length;
@@ -157,7 +159,7 @@ function Glance({pair}) {
   );
   return box(
     "card",
-    box("row toolbar", title, text("reading", reading(answer, own.cursor))),
+    box("row toolbar", title, text("reading", reading(answer, own.cursor, run))),
     h(Plot, {answer, ...own}),
   );
 }

@@ -54,7 +54,7 @@ function Strip({pair, ...shared}) {
       "row single",
       h("h2", {title: about}, metric),
       h("span", {class: "name muted grow", title: focus}, focus ? focusLabel(focus) : about),
-      query.data && text("reading", reading(query.data, shared.cursor)),
+      query.data && text("reading", reading(query.data, shared.cursor, run)),
       width ? text("muted width", width) : null,
       button("×", remove, {class: "plain", "aria-label": `Remove the plot of ${pair}`}),
     ),
