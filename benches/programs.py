@@ -16,7 +16,9 @@ from openmp import BUILT, RUNTIMES, Tool, eztrace
 BASELINE = "no profiler"
 PERF = ["perf", "record", "--no-bpf-event", "-o", "out/perf"]
 WATER = '#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n[ system ]\nwater\n'
-DYNAMICS = "dt = 0.002\ncoulombtype = PME\ngen-vel = yes\ngen-seed = 1\nnsteps = 4000\n"
+DYNAMICS = "dt = 0.002\ncoulombtype = PME\ngen-vel = yes\ngen-seed = 1\nnsteps = 1500\n"
+# Freshly solvated water has atoms so near each other that it would blow up.
+RELAXING = "integrator = steep\ncoulombtype = PME\nnsteps = 100\n"
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,10 @@ def gromacs(folder: Path) -> Program:
     (folder / "topol.top").write_text(f"{WATER}[ molecules ]\n")
     (folder / "md.mdp").write_text(DYNAMICS)
     run(shlex.split("gmx solvate -cs spc216.gro -box 3 -o water.gro -p topol.top"), folder)
-    run(shlex.split("gmx grompp -f md.mdp -c water.gro -o md.tpr"), folder)
+    (folder / "calm.mdp").write_text(RELAXING)
+    run(shlex.split("gmx grompp -f calm.mdp -c water.gro -o calm.tpr"), folder)
+    run(shlex.split("gmx mdrun -ntmpi 1 -deffnm calm"), folder)
+    run(shlex.split("gmx grompp -f md.mdp -c calm.gro -o md.tpr"), folder)
     prepared = shlex.quote(str(folder / "md.tpr"))
     return Program("GROMACS, 2 threads", f"gmx mdrun -s {prepared} -ntmpi 1 -ntomp 2 -noconfout")
 
@@ -88,7 +93,7 @@ def main() -> None:
         programs = [lammps(), gromacs(Path(name))]
         if options.lulesh:
             binary = shlex.quote(str(options.lulesh.resolve()))
-            programs.append(Program("LULESH, 2 threads", f"{binary} -s 30 -i 600 -q"))
+            programs.append(Program("LULESH, 2 threads", f"{binary} -s 30 -i 400 -q"))
         wanted = tuple(it.upper() for it in options.names or [""])
         for program in (it for it in programs if it.name.startswith(wanted)):
             compare(program, options.rounds)
