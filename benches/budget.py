@@ -12,8 +12,8 @@ from openmp import BASELINE, BUILT, RUN, RUNTIMES, Runtime, Tool, build, referen
 IDLE, DEFAULT = "empty callbacks", "a default run"
 
 
-def compare(runtime: Runtime, threads: int, rounds: int) -> None:
-    program = build(runtime, "regions.c", "regions", "-fopenmp")
+def compare(runtime: Runtime, threads: int, rounds: int, regions: int) -> None:
+    program = build(runtime, "regions.c", "regions", "-fopenmp", f"-DREGIONS={regions}")
     team = {"OMP_NUM_THREADS": str(threads), "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "active"}
     cases = {
         BASELINE: Tool(),
@@ -46,12 +46,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--regions", type=int, default=2_500_000)
     parser.add_argument("--runtime", choices=[runtime.name for runtime in RUNTIMES])
     options = parser.parse_args()
     BUILT.mkdir(parents=True, exist_ok=True)
     for runtime in RUNTIMES:
         if options.runtime in (None, runtime.name):
-            compare(runtime, options.threads, options.rounds)
+            compare(runtime, options.threads, options.rounds, options.regions)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
-/* Nothing but empty parallel regions. Prints the nanoseconds that one took on average. */
+/* Nothing but REGIONS empty parallel regions. Prints the nanoseconds that one took on average. */
 #include <omp.h>
 #include <stdio.h>
-
-enum { REGIONS = 2500000 };
 
 int main(void) {
     double began = omp_get_wtime();
