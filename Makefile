@@ -11,7 +11,8 @@ MPI_PACKAGES := libmpich-dev libopenmpi-dev mpich openmpi-bin
 MQTT_PACKAGES := mosquitto mosquitto-clients openssl
 PAPI_PACKAGES := libclang-19-dev libpapi-dev papi-tools
 TEST_PACKAGES := $(MQTT_PACKAGES) $(32_BIT) $(PAPI_PACKAGES) \
-	$(MPI_PACKAGES) binutils chromium clang-19 curl g++ gfortran golang-1.19-go graphviz gromacs \
+	$(MPI_PACKAGES) binutils chromium clang-19 curl fonts-liberation \
+	g++ gfortran golang-1.19-go graphviz gromacs \
 	iproute2 lammps libjemalloc2 libomp-19-dev linux-perf munge openssh-client \
 	openssh-server prometheus python3-mpi4py python3-venv slurm-client slurmctld slurmd sqlite3 tmux
 BENCH_PEERS := prometheus-node-exporter victoria-metrics
