@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from harness import FRONT_END, interleave, print_table, run, spread
+from harness import FRONT_END, free_port, interleave, print_table, run, spread
 
 ROUNDS = 3
 SWEEPS = 250
@@ -108,8 +108,7 @@ def row(name: str, runs: list[Intake]) -> list[str]:
 
 def main() -> None:
     mosquitto = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin") or "mosquitto"
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         settings = f"listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\n"

@@ -72,10 +72,10 @@ def wait_for(attempt: Callable[[], T | None]) -> T:
     raise SystemExit("A program did not get ready")
 
 
-def cpu_seconds(pid: int) -> float:
-    """For how long the living threads of a process have run."""
+def cpu_seconds(pid: int, field: int = 0) -> float:
+    """For how long the living threads of a process have run, or with field 1 waited for a CPU."""
     threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    return sum(int(thread.read_text().split()[field]) for thread in threads) / 1e9
 
 
 def peak_megabytes(pid: int) -> float:

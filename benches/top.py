@@ -16,7 +16,7 @@ from json import loads
 from pathlib import Path
 from signal import SIGCONT, SIGSTOP
 
-from harness import FRONT_END, ROOT, interleave, print_table, run, spread
+from harness import FRONT_END, ROOT, cpu_seconds, interleave, print_table, run, spread
 
 ROUNDS = 3
 WINDOW = 4.0
@@ -28,8 +28,7 @@ PAGES = {"no `top`": None, "Overview": b"1", "Code": b"2", "Plots": b"6"}
 
 def scheduled(pids: list[int], field: int) -> float:
     """Seconds that all their threads have run (field 0), or waited for a CPU (field 1)."""
-    files = (file for pid in pids for file in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-    return sum(int(file.read_text().split()[field]) for file in files) / 1e9
+    return sum(cpu_seconds(pid, field) for pid in pids)
 
 
 def ranks_below(pid: int) -> list[int]:
